@@ -1,0 +1,1 @@
+"""Streaming outlier detection for Kafka topics."""

@@ -1,0 +1,59 @@
+"""The alert, as it is published."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import UNSET, UnsetType
+
+Status = Literal["open", "escalated", "resolved"]
+Kind = Literal["outlier", "stuck", "silent", "burst", "idle", "gap"]
+Severity = Literal["info", "warning", "critical"]
+Resolution = Literal["recovered", "adopted", "expired"]
+Value = float | int | str | bool | None
+
+
+class Source(msgspec.Struct, frozen=True):
+    """The record at which an alert was raised. A file has no topic or partition."""
+
+    topic: str | None
+    partition: int | None
+    offset: int
+
+
+class Range(msgspec.Struct, frozen=True):
+    low: float
+    high: float
+
+
+class Reason(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One field's part in an alert."""
+
+    field: str
+    value: Value
+    usual: Range | list[Value] | None
+    """The usual range of a number, the common values of a category, or null for a masked field."""
+    share: float
+    detector: str
+    expected: Value = None
+    """For a broken relation or a rare combination: the value that the fields in `given` predict."""
+    given: dict[str, Value] = {}
+
+
+class Alert(msgspec.Struct, frozen=True, kw_only=True):
+    schema: int = 1
+    id: str
+    incident: str
+    status: Status
+    kind: Kind
+    severity: Severity
+    score: float
+    key: str | None
+    time: str | None
+    source: Source
+    count: int
+    summary: str
+    reasons: list[Reason]
+    record: dict[str, Any] | None
+    resolution: Resolution | UnsetType = UNSET
+    offsets: list[int] | UnsetType = UNSET
+    """On a resolved alert: the first flagged offsets of the incident."""

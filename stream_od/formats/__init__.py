@@ -1,0 +1,1 @@
+"""Message bytes and files into batches of records."""

@@ -1,0 +1,1 @@
+"""The service: a consumer-group worker that scores a topic and publishes alerts."""
