@@ -1,0 +1,34 @@
+"""A saved engine in a file."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from stream_od.engine import snapshot
+from stream_od.engine.saved import SavedEngine
+from stream_od.errors import DamagedModelError, IncompatibleModelError, StreamOdError
+
+
+def write_model(path: str | Path, saved: SavedEngine) -> None:
+    """Replace `path` whole or not at all. Only its owner may read it: a model holds values from the data."""
+    path = Path(path)
+    try:
+        with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+            draft = Path(folder) / path.name
+            draft.touch(mode=0o600)
+            with draft.open("wb") as file:
+                file.write(snapshot.encode(saved))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise StreamOdError(f"cannot write the model {path}: {error.strerror}") from error
+
+
+def read_model(path: str | Path) -> SavedEngine:
+    try:
+        return snapshot.decode(Path(path).read_bytes())
+    except OSError as error:
+        raise StreamOdError(f"cannot read the model {path}: {error.strerror}") from error
+    except (DamagedModelError, IncompatibleModelError) as error:
+        raise type(error)(f"cannot load {path}: {error}") from error
