@@ -1,0 +1,3 @@
+from stream_od.cli import main
+
+main()
