@@ -1,13 +1,28 @@
 """Messages, or lines of a file, into a batch. Each is decoded alone, so a bad one cannot harm its neighbours."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from stream_od.arrays import Floats, Ints
-from stream_od.records.batch import Batch, Column
+from stream_od.records import limits
+from stream_od.records.batch import Batch, Column, flatten
+from stream_od.records.limits import OverLimitError
+from stream_od.records.values import plain
+
+Reading = dict[str, Any] | str | None
+"""A record, the reason why a message is none, or None for a tombstone."""
+
+_CHECK_AT_ONCE_BYTES = 16 << 10
+"""Limits are checked a batch at a time, but a message above this size could cost much memory until then."""
+
+_decode_object = msgspec.json.Decoder(dict).decode
+_JSON_NAMES = {list: "list", str: "string", bool: "boolean", int: "number", float: "number"}
 
 
 @dataclass(frozen=True)
@@ -32,20 +47,71 @@ def decode_messages(
     times: Sequence[float] | Floats | None = None,
 ) -> Decoded:
     """Decode JSON objects. A value of None is a tombstone. `times` are in seconds, NaN where unknown."""
-    records, rows, rejected = [], [], []
-    for row, raw in enumerate(values):
-        if raw is not None:
-            try:
-                records.append(msgspec.json.decode(raw, type=dict))
-                rows.append(row)
-            except (ValueError, RecursionError, msgspec.DecodeError):
-                rejected.append(Rejection(int(offsets[row]), "not a JSON object", raw))
-    batch = Batch.from_records(
-        records,
-        np.asarray(offsets, dtype=np.int64)[rows],
-        None
-        if keys is None
-        else Column([key and key.decode(errors="backslashreplace") for key in (keys[r] for r in rows)]),
-        None if times is None else np.asarray(times, dtype=np.float64)[rows],
+    readings = list(map(_read, values))
+    try:
+        batch = _gather(readings, offsets, keys, times)
+    except OverLimitError:
+        readings = list(map(_within_limits, readings))
+        batch = _gather(readings, offsets, keys, times)
+    if len(batch) == len(values):
+        return Decoded(batch, [])
+    rejected = [
+        Rejection(int(offset), reading, raw or b"")
+        for offset, reading, raw in zip(offsets, readings, values, strict=True)
+        if isinstance(reading, str)
+    ]
+    return Decoded(batch, rejected, readings.count(None))
+
+
+def _gather(
+    readings: list[Any],
+    offsets: Sequence[int] | Ints,
+    keys: Sequence[bytes | None] | None,
+    times: Sequence[float] | Floats | None,
+) -> Batch:
+    is_record = [type(reading) is dict for reading in readings]
+    kept = np.frombuffer(bytes(is_record), dtype=np.bool_)
+    return Batch.from_records(
+        list(compress(readings, is_record)),
+        np.asarray(offsets, dtype=np.int64)[kept],
+        None if keys is None else Column(list(compress(keys, is_record))),
+        None if times is None else np.asarray(times, dtype=np.float64)[kept],
     )
-    return Decoded(batch, rejected, len(values) - len(rows) - len(rejected))
+
+
+def _read(raw: bytes | None) -> Reading:
+    if raw is None:
+        return None
+    if len(raw) > limits.MAX_MESSAGE_BYTES:
+        return limits.TOO_LARGE
+    try:
+        reading: Reading = _decode_object(raw)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        reading = _read_leniently(raw)
+    return reading if len(raw) < _CHECK_AT_ONCE_BYTES else _within_limits(reading)
+
+
+def _read_leniently(raw: bytes) -> Reading:
+    """Python and others write NaN and Infinity into JSON. Those are gaps in a record, not its end."""
+    try:
+        value = json.loads(raw.decode("utf-8-sig"))
+        if isinstance(value, dict):
+            return dict(plain(value))
+    except UnicodeDecodeError:
+        return "not UTF-8 text"
+    except json.JSONDecodeError as error:
+        return f"not valid JSON at character {error.pos + 1}" if raw.strip() else "empty"
+    except ValueError:
+        return "a number too long to read"
+    except RecursionError:
+        return limits.TOO_DEEP
+    return f"a JSON {_JSON_NAMES.get(type(value), 'null')}, not an object"
+
+
+def _within_limits(reading: Reading) -> Reading:
+    try:
+        if isinstance(reading, dict):
+            flatten(reading)
+    except OverLimitError as error:
+        return str(error)
+    return reading

@@ -1,44 +1,29 @@
 """A run of records from one partition or file, by column."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from stream_od.arrays import Floats, Ints
-from stream_od.records.cells import Texts, cells
+from stream_od.records.column import Column
+from stream_od.records.nesting import Record, flatten, transpose, without
+from stream_od.records.tables import arrays_of, columns_of, value_at
+from stream_od.records.values import plain
 
-
-@dataclass(frozen=True)
-class Column:
-    """One field's values, at the ascending `rows` of the batch that have it. None stands for every row."""
-
-    values: Any
-    rows: Ints | None = None
-
-    def cells(self, texts: Texts) -> Floats:
-        """The values as cells. Adds the texts among them to `texts`."""
-        return cells(self.values, texts)
-
-    def labels(self) -> tuple[Ints, list[str]]:
-        """The values as keys: an index for each into the distinct spellings, or -1 for a gap."""
-        seen: dict[str, int] = {}
-        codes = [-1 if value is None else seen.setdefault(str(value), len(seen)) for value in self.values]
-        return np.array(codes, dtype=np.int64), list(seen)
-
-    def seconds(self) -> Floats:
-        """The values as seconds since the epoch, or NaN where a value is not a time."""
-        return cells(self.values, {})
+__all__ = ["Batch", "Column", "flatten"]
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Formats differ in the order of columns, and in whether a gap is a null or left out. Neither has a meaning."""
+
     offsets: Ints
     columns: dict[str, Column]
     """By dotted field name."""
     record: Callable[[int], dict[str, Any]]
-    """The record in a row, nested as it came, in types that JSON can hold."""
+    """A copy of the record in a row, nested as it came, in types that JSON can hold."""
     keys: Column | None = None
     """Message keys, which count unless the settings name a key field."""
     times: Floats | None = None
@@ -49,21 +34,28 @@ class Batch:
 
     @classmethod
     def from_records(
-        cls, records: Sequence[dict[str, Any]], offsets: Ints, keys: Column | None = None, times: Floats | None = None
+        cls, records: Sequence[Record], offsets: Ints, keys: Column | None = None, times: Floats | None = None
     ) -> Self:
-        found: dict[str, tuple[list[object], list[int]]] = {}
-        for row, record in enumerate(records):
-            for name, value in flatten(record):
-                values, rows = found.setdefault(name, ([], []))
-                values.append(value)
-                rows.append(row)
-        columns = {name: Column(values, np.array(rows, dtype=np.int64)) for name, (values, rows) in found.items()}
-        return cls(offsets, columns, records.__getitem__, keys, times)
+        """Raises `OverLimitError` if any record is beyond a limit."""
+        return cls(offsets, transpose(records), lambda row: plain(records[row]), keys, times)
 
+    @classmethod
+    def from_table(cls, table: Any, offsets: Ints | None = None) -> Self:
+        """From an Arrow table, any data frame, or a 2-D array, whose columns are named "0", "1" and so on."""
+        offsets = np.arange(len(table)) if offsets is None else offsets
+        if isinstance(table, np.ndarray | Sequence):
+            return cls._from_matrix(np.asarray(table, dtype=getattr(table, "dtype", object)), offsets)
+        arrays = arrays_of(table)
+        return cls(offsets, columns_of(arrays), lambda row: {name: value_at(arrays[name], row) for name in arrays})
 
-def flatten(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
-    for name, value in record.items():
-        if isinstance(value, dict):
-            yield from flatten(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
+    @classmethod
+    def _from_matrix(cls, matrix: np.ndarray[Any, Any], offsets: Ints) -> Self:
+        if matrix.ndim != 2:
+            raise ValueError(f"expected a 2-D array with a row for each record, not one of shape {matrix.shape}")
+        columns = {str(place): Column(values) for place, values in enumerate(matrix.T)}
+        return cls(offsets, columns, lambda row: plain(dict(enumerate(matrix[row]))))
+
+    def without(self, field: str) -> Self:
+        """The batch with no trace of one field."""
+        columns = {name: column for name, column in self.columns.items() if name != field}
+        return replace(self, columns=columns, record=lambda row: without(self.record(row), field))

@@ -1,0 +1,19 @@
+"""What one record may cost. A record beyond a limit is refused, but for a long text, which is shortened."""
+
+from stream_od.errors import StreamOdError
+
+MAX_MESSAGE_BYTES = 1 << 20
+MAX_DEPTH = 32
+MAX_FIELDS = 4096
+MAX_NAME_LENGTH = 512
+MAX_TEXT_LENGTH = 1024
+MAX_INDEXED_ITEMS = 16
+
+TOO_LARGE = f"larger than {MAX_MESSAGE_BYTES:,} bytes"
+TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
+TOO_WIDE = f"more than {MAX_FIELDS:,} fields"
+NAME_TOO_LONG = f"a field name longer than {MAX_NAME_LENGTH} characters"
+
+
+class OverLimitError(StreamOdError):
+    """A record is beyond a limit. The message says which, and quotes nothing from the record."""
