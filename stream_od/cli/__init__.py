@@ -6,10 +6,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from stream_od.cli.demo import demo
+from stream_od.cli.replay import replay
 from stream_od.cli.terminal import say
 from stream_od.errors import StreamOdError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(demo)
+app.command()(replay)
 
 
 @app.callback(invoke_without_command=True)

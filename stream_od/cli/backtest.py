@@ -1,0 +1,76 @@
+"""A file's way through the engine, from the first batch to the closing summary."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+
+from stream_od.cli.compiling import compile_with_notice
+from stream_od.cli.metrics import Labels
+from stream_od.cli.named_fields import check_names, check_times, with_time
+from stream_od.cli.printing import print_alerts
+from stream_od.cli.progress import ProgressBar
+from stream_od.cli.summary import Summary
+from stream_od.cli.terminal import say
+from stream_od.config import Config
+from stream_od.engine.engine import Engine
+from stream_od.errors import StreamOdError
+from stream_od.formats.files import InputFile
+from stream_od.formats.model_file import read_model, write_model
+from stream_od.formats.scores_file import ScoresFile
+from stream_od.records.batch import Batch
+
+
+def backtest(
+    source: InputFile,
+    config: Config,
+    *,
+    label: str | None,
+    time_format: str | None,
+    scores: Path | None,
+    save_model: Path | None,
+) -> None:
+    summary = Summary()
+    batches = _checked_batches(source, config, label, time_format, summary)
+    first = next(batches)  # A mistake in the options shows before the engine is compiled or any file is written.
+    compile_with_notice()
+    engine = Engine.restore(read_model(config.model), config.settings) if config.model else Engine(config.settings)
+    summary.watch(engine)
+    labels = Labels(label) if label else None
+    with ExitStack() as stack:
+        stack.callback(lambda: summary.show([*source.notes, *(labels.report() if labels else [])]))
+        scores_file = ScoresFile(stack.enter_context(scores.open("wb"))) if scores else None
+        progress = stack.enter_context(ProgressBar(source.name, has_end=not source.is_pipe))
+        for batch in chain([first], batches):
+            outcome = engine.process(batch.without(label) if label else batch)
+            if labels:
+                labels.add(batch, outcome)
+            if scores_file:
+                scores_file.write(batch.offsets, outcome.scores, outcome.flagged)
+            if outcome.alerts:
+                with progress.hidden():
+                    print_alerts(outcome.alerts)
+            progress.advance(len(batch), source.share_read)
+    if save_model:
+        write_model(save_model, engine.save())
+        say(f"Saved the model to {save_model}.")
+
+
+def _checked_batches(
+    source: InputFile, config: Config, label: str | None, time_format: str | None, summary: Summary
+) -> Iterator[Batch]:
+    """The batches that hold records. There is at least one, or else an error."""
+    is_first = True
+    for decoded in source:
+        summary.count_rejections(decoded.rejected)
+        if not len(decoded.batch):
+            continue
+        batch = with_time(decoded.batch, config.time, time_format)
+        if is_first:
+            check_names(decoded.batch, config, label, source)
+            check_times(batch, config.time, source)
+            is_first = False
+        summary.count_unread_times(batch, config.time)
+        yield batch
+    if is_first:
+        raise StreamOdError(f"{source.name}: no record to score. {summary.describe_rejections()}".strip())

@@ -1,0 +1,89 @@
+"""The fields that options name, held against the first records of a file."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from stream_od.cli.terminal import say
+from stream_od.errors import StreamOdError
+from stream_od.formats.files import InputFile
+from stream_od.records.batch import Batch, Column
+from stream_od.settings import Settings
+from stream_od.spelling import did_you_mean
+
+_LISTED_NAMES = 12
+
+
+def check_names(batch: Batch, settings: Settings, label: str | None, source: InputFile) -> None:
+    """A table shows all its fields at once, but in JSON one may come later, so some doubts are only warnings."""
+    is_table = source.format in ("csv", "parquet")
+    fields = sorted(batch.columns)
+    times = [] if settings.time is None or settings.time in fields else settings.time.split("+")
+    for option, name in (("--key", settings.key), *(("--time", part) for part in times), ("--label", label)):
+        if name is not None and name not in fields:
+            _complain(_no_such_field(option, name, fields), is_fatal=is_table or not source.is_pipe)
+    fields_and_parents = sorted({parent for name in fields for parent in _lineage(name)})
+    for name, role in settings.roles.items():
+        if name not in fields_and_parents:
+            is_misspelt = is_table and bool(did_you_mean(name, set(fields_and_parents) - settings.roles.keys()))
+            option = f"--{role}" if name in settings.id + settings.ignore else "[fields]"
+            _complain(_no_such_field(option, name, fields_and_parents), is_fatal=is_misspelt)
+    _look_for_wrapped_records(batch, source)
+
+
+def check_times(batch: Batch, field: str | None, source: InputFile) -> None:
+    column = batch.columns.get(field or "")
+    if column is None or not np.isnan(column.seconds()).all():
+        return
+    if spellings := column.labels()[1]:
+        remedy = "say how it is written, as in --time-format '%d/%m/%Y %H:%M:%S'"
+        if column.time_format:
+            remedy = f"it does not fit --time-format '{column.time_format}'"
+        _complain(f"--time: '{spellings[0][:40]}' in '{field}' is ambiguous or no time: {remedy}", not source.is_pipe)
+
+
+def with_time(batch: Batch, field: str | None, time_format: str | None) -> Batch:
+    """The batch with its time field ready to read. `Date+Time` joins two fields into one."""
+    if field is None:
+        return batch
+    columns = dict(batch.columns)
+    parts = field.split("+")
+    if field not in columns and len(parts) > 1 and not columns.keys().isdisjoint(parts):
+        pieces = [_spellings(columns.pop(part, None), len(batch)) for part in parts]
+        columns[field] = Column([" ".join(piece) if all(piece) else None for piece in zip(*pieces, strict=True)])
+    if field in columns:
+        columns[field] = replace(columns[field], time_format=time_format)
+    return replace(batch, columns=columns)
+
+
+def _spellings(column: Column | None, size: int) -> list[str]:
+    by_row = np.full(size, "", dtype=object)
+    if column is not None:
+        codes, spellings = column.labels()
+        by_row[... if column.rows is None else column.rows] = np.array([*spellings, ""], dtype=object)[codes]
+    return list(by_row)
+
+
+def _look_for_wrapped_records(batch: Batch, source: InputFile) -> None:
+    if len(batch) == 1 and source.format in ("json", "jsonl"):
+        for name, value in batch.record(0).items():
+            if isinstance(value, list) and len(value) > 1 and isinstance(value[0], dict):
+                _complain(f"an object is one record: to score those listed in '{name}', give --records {name}", False)
+
+
+def _lineage(name: str) -> Iterator[str]:
+    while name:
+        yield name
+        name = name.rpartition(".")[0]
+
+
+def _no_such_field(option: str, name: str, fields: list[str]) -> str:
+    listed = ", ".join(fields[:_LISTED_NAMES]) + (", ..." if len(fields) > _LISTED_NAMES else "")
+    return f"{option}: found no field '{name}'{did_you_mean(name, fields) or f' among {listed}'}"
+
+
+def _complain(problem: str, is_fatal: bool) -> None:
+    if is_fatal:
+        raise StreamOdError(problem)
+    say(f"warning: {problem}", "yellow")

@@ -1,0 +1,85 @@
+"""The closing summary of a replay or a demo."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+
+from stream_od.cli.terminal import say
+from stream_od.engine.engine import Engine
+from stream_od.formats.messages import Rejection
+from stream_od.records.batch import Batch
+
+_DAY = 86_400
+_LISTED_REJECTIONS = 3
+
+
+class Summary:
+    """Counts this run alone, also where the engine began from a saved model."""
+
+    def __init__(self) -> None:
+        self._rejected = 0
+        self._first_rejections: list[str] = []
+        self._unread_times = 0
+
+    def watch(self, engine: Engine) -> None:
+        self._engine = engine
+        self._counts_before = Counter(engine.counts)
+        self._span_before = engine.time_span
+        self._started = time.perf_counter()
+
+    def count_rejections(self, rejected: Sequence[Rejection]) -> None:
+        room = max(_LISTED_REJECTIONS - self._rejected, 0)
+        self._first_rejections += [f"record {rejection.offset}: {rejection.reason}" for rejection in rejected[:room]]
+        self._rejected += len(rejected)
+
+    def count_unread_times(self, batch: Batch, field: str | None) -> None:
+        if field is not None:
+            column = batch.columns.get(field)
+            self._unread_times += len(batch) - (int(np.isfinite(column.seconds()).sum()) if column else 0)
+
+    def describe_rejections(self) -> str:
+        if not self._rejected:
+            return ""
+        more = "; ..." if self._rejected > _LISTED_REJECTIONS else ""
+        return f"Rejected {_count(self._rejected, 'record')} ({'; '.join(self._first_rejections)}{more})."
+
+    def show(self, notes: Iterable[str] = ()) -> None:
+        counts = self._engine.counts - self._counts_before
+        seconds = time.perf_counter() - self._started
+        say(
+            f"Scored {_count(counts['records'], 'record')} in {seconds:.1f} s: {counts['flagged']:,} flagged, "
+            f"{_count(counts['incidents'], 'incident')}, {_count(counts['alerts'], 'alert')}, "
+            f"{_count(counts['gaps'], 'gap')}.",
+            "bold",
+        )
+        if pace := self._describe_pace(counts):
+            say(pace)
+        if self._rejected:
+            say(self.describe_rejections(), "yellow")
+        if self._unread_times:
+            say(f"Found no readable time in {_count(self._unread_times, 'record')}.", "yellow")
+        for note in notes:
+            say(note)
+
+    def _describe_pace(self, counts: Counter[str]) -> str:
+        if self._engine.time_span is None:
+            return ""
+        start, end = self._engine.time_span
+        if self._span_before:
+            start = self._span_before[1]
+        days = (end - start) / _DAY
+        if days <= 0:
+            return "Event time never moved forward, so there is no rate of alerts a day."
+        rates = f"{counts['incidents'] / days:,.2f} incidents and {counts['alerts'] / days:,.2f} alerts a day"
+        return f"From {_moment(start)} to {_moment(end)}: {rates}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _moment(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}Z"

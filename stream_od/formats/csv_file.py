@@ -1,0 +1,133 @@
+"""CSV files. Every cell is read as a string: types are the engine's to find, as for any other format."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from stream_od.formats.csv_layout import Layout, find_layout
+from stream_od.formats.csv_numbers import NumberReader
+from stream_od.formats.csv_rows import BadLine, RowSplitter
+from stream_od.formats.hints import Hints
+from stream_od.formats.messages import Decoded, Rejection
+from stream_od.formats.text import line_blocks, not_text, peek
+from stream_od.records.batch import Batch
+from stream_od.records.values import PADDING, plain
+
+_HEAD_LINES = 30
+"""How many lines of a pipe to wait for, before the layout is chosen."""
+_MOST_HELD_BYTES = 64 << 20
+
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?P<fraction>(?:\.[0-9]+)?(?:[eE][+-][0-9]+)?)")
+
+
+def read_csv(chunks: Iterator[bytes], hints: Hints, notes: list[str]) -> Iterator[Decoded]:
+    """Adds to `notes` what a user should know of how the file was taken."""
+    head, blocks = peek(line_blocks(chunks), lambda head: head.count(b"\n") >= _HEAD_LINES + (hints.header_line or 0))
+    try:
+        layout = find_layout(head.decode(), hints)
+        if layout.header_line > 1:
+            notes.append(f"The header was taken from line {layout.header_line}. If that is wrong, give --header-line.")
+        reader = _RowReader(layout, hints)
+        blocks = _without_empty_end(_below_header(blocks, layout.header_line), layout.separator.encode())
+        yield from map(reader.read, reader.splitter.whole_rows(blocks))
+    except UnicodeDecodeError:
+        raise not_text(hints.encoding) from None
+    if reader.short_rows:
+        notes.append(f"Rows with fewer cells than the header: {reader.short_rows:,}. Their last fields are gaps.")
+
+
+def _below_header(blocks: Iterable[bytes], header_line: int) -> Iterator[bytes]:
+    """Also drops the header where it comes again, as in files that were joined."""
+    header = b""
+    for block in blocks:
+        if header_line:
+            *above, block = block.split(b"\n", header_line)
+            header_line -= len(above)
+            header = above[-1] if above else header
+        repeat = b"\n" + header + b"\n"
+        yield (b"\n" + block).replace(repeat, b"\n")[1:] if header else block
+
+
+def _without_empty_end(blocks: Iterable[bytes], separator: bytes) -> Iterator[bytes]:
+    """A row of empty cells is a record of gaps, but not among the empty rows that spreadsheets leave at the end."""
+    held: list[bytes] = []
+    for block in blocks:
+        filled = len(block.rstrip(separator + b" \n"))
+        if filled or sum(map(len, held)) > _MOST_HELD_BYTES:
+            end = block.find(b"\n", filled) + 1 or len(block)
+            yield from filter(None, [*held, block[:end]])
+            held, block = [], block[end:]
+        held.append(block)
+
+
+class _RowReader:
+    def __init__(self, layout: Layout, hints: Hints) -> None:
+        self.splitter = RowSplitter(layout.separator)
+        self.short_rows = 0
+        self._layout = layout
+        self._verbatim = hints.verbatim
+        self._numbers = NumberReader(layout.separator, hints.decimal)
+        self._offset = 0
+
+    def read(self, rows: bytes | BadLine) -> Decoded:
+        if isinstance(rows, BadLine):
+            return self._read_each([rows])
+        try:
+            table = self._parse(rows)
+        except pa.ArrowInvalid:
+            rows.decode()  # Tells bad bytes from ragged rows.
+            return self._read_each([self._fitted(row) for row in self.splitter.each_row(rows) if row.strip(b" ")])
+        return self._decoded(table, len(table), [])
+
+    def _read_each(self, rows: list[bytes | BadLine]) -> Decoded:
+        bad = [(self._offset + place, row) for place, row in enumerate(rows) if isinstance(row, BadLine)]
+        table = self._parse(b"".join(row + b"\n" for row in rows if isinstance(row, bytes)))
+        return self._decoded(table, len(rows), [Rejection(offset, row.reason, row.raw) for offset, row in bad])
+
+    def _fitted(self, row: bytes) -> bytes | BadLine:
+        """Some programs leave out empty cells at the end of a row, and some add them."""
+        separator, width, wanted = self.splitter.separator, self.splitter.width(row), len(self._layout.names)
+        if width == wanted:
+            return row
+        if wanted / 2 < width < wanted:
+            self.short_rows += 1
+            return row + separator * (wanted - width)
+        if width > wanted and row.endswith(separator * (width - wanted)):
+            return row[: wanted - width]
+        return BadLine(row, f"the header has {wanted} cells, and this row {width}")
+
+    def _parse(self, rows: bytes) -> pa.Table:
+        names = self._layout.names
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(rows + b"\n"),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(rows) + 2),
+            pyarrow.csv.ParseOptions(delimiter=self._layout.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+
+    def _decoded(self, table: pa.Table, size: int, rejected: list[Rejection]) -> Decoded:
+        offsets = np.setdiff1d(self._offset + np.arange(size), [bad.offset for bad in rejected], assume_unique=True)
+        self._offset += size
+        columns = {name: table[name].combine_chunks() for name in self._layout.names}
+        columns |= self._numbers.respell({name: columns[name] for name in columns if name not in self._verbatim})
+        batch = Batch.from_table(pa.table(columns), offsets)
+
+        def record(row: int) -> dict[str, Any]:
+            return {name: text if name in self._verbatim else _typed(text) for name, text in batch.record(row).items()}
+
+        return Decoded(replace(batch, record=record), rejected)
+
+
+def _typed(text: str | None) -> Any:
+    """For the copy in an alert: a number, where JSON would spell it so."""
+    number = _JSON_NUMBER.fullmatch(text.strip(PADDING)) if text else None
+    if number is None:
+        return text
+    return plain(float(number[0])) if number["fraction"] else int(number[0])

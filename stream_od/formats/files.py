@@ -1,0 +1,105 @@
+"""A file or standard input as a stream of batches, whatever its format."""
+
+import gzip
+import io
+import os
+import stat
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import IO, Self, cast
+
+from stream_od.errors import StreamOdError
+from stream_od.formats.csv_file import read_csv
+from stream_od.formats.hints import Format, Hints, UnreadableFileError
+from stream_od.formats.json_file import read_json_document, read_json_lines
+from stream_od.formats.messages import Decoded
+from stream_od.formats.parquet_file import read_parquet
+from stream_od.formats.text import CHUNK_BYTES, not_text, peek, utf8_chunks
+
+_GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\3\4"
+_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+
+
+class InputFile:
+    """Iterate over it once, inside `with`. The path `-` is standard input."""
+
+    def __init__(self, path: Path, hints: Hints) -> None:
+        self._path, self._hints = path, hints
+        self._cleanup = ExitStack()
+        is_stdin = str(path) == "-"
+        self._file = cast(
+            io.BufferedReader, sys.stdin.buffer if is_stdin else self._cleanup.enter_context(path.open("rb"))
+        )
+        status = os.fstat(self._file.fileno())
+        self._size = status.st_size
+        self.name = "standard input" if is_stdin else str(path)
+        self.is_pipe = not stat.S_ISREG(status.st_mode)
+        self.format = hints.format
+        self.share_read = 0.0
+        self.notes: list[str] = []
+        """What a user should know of how the file was taken."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def __iter__(self) -> Iterator[Decoded]:
+        try:
+            yield from self._read()
+        except StreamOdError as error:
+            raise UnreadableFileError(f"{self.name}: {error}") from None
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise UnreadableFileError(f"{self.name}: not a sound gzip file ({error})") from None
+
+    def _read(self) -> Iterator[Decoded]:
+        stream = gzip.GzipFile(fileobj=self._file) if self._file.peek(2).startswith(_GZIP) else self._file
+        magic = stream.peek(4)[:4]
+        if magic == _ZIP:
+            raise UnreadableFileError("a zip archive or a workbook: unpack it, or save the sheet as CSV")
+        if self.format == "parquet" or (magic == _PARQUET and self.format is None):
+            self.format = "parquet"
+            return read_parquet(self._seekable(stream), partial(setattr, self, "share_read"))
+        head, chunks = peek(
+            utf8_chunks(self._chunks(stream), self._hints.encoding), lambda head: b"\n" in head.lstrip()
+        )
+        first_line = head.lstrip().partition(b"\n")[0].rstrip()
+        if not first_line:
+            raise UnreadableFileError("the file is empty")
+        if b"\0" in first_line:
+            raise not_text(self._hints.encoding)
+        self.format = self.format or self._find_format(first_line)
+        if self.format == "csv":
+            return read_csv(chunks, self._hints, self.notes)
+        return read_json_lines(chunks) if self.format == "jsonl" else read_json_document(chunks, self._hints.records)
+
+    def _find_format(self, first_line: bytes) -> Format:
+        if self._hints.records is not None:
+            return "json"
+        if named := _BY_SUFFIX.get(Path(self._path.name.lower().removesuffix(".gz")).suffix):
+            return named
+        if first_line.startswith(b"{") and first_line.endswith(b"}"):
+            return "jsonl"
+        return "json" if first_line.startswith((b"{", b"[")) or ".json" in self._path.suffixes else "csv"
+
+    def _chunks(self, stream: io.BufferedIOBase) -> Iterator[bytes]:
+        """From a pipe, whatever has arrived, so that a live stream is scored as it comes."""
+        read = stream.read1 if self.is_pipe else stream.read
+        while chunk := read(CHUNK_BYTES):
+            if self._size and not self.is_pipe:
+                self.share_read = self._file.tell() / self._size
+            yield chunk
+
+    def _seekable(self, stream: io.BufferedIOBase) -> IO[bytes]:
+        """Parquet is read from its end."""
+        if stream is self._file and not self.is_pipe:
+            return self._file
+        copy = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        copy.writelines(self._chunks(stream))
+        return copy
