@@ -6,6 +6,7 @@ All that is known of a setting comes from its struct, so a new field needs no co
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,13 +40,20 @@ class Config(Settings, frozen=True, kw_only=True):
         return Settings(**{name: getattr(self, name) for name in Settings.__struct_fields__})
 
 
+_SHAPE = inspect.type_info(Config)
+
+
 def load_config(file: Path | None, variables: Mapping[str, str], flags: Mapping[str, object]) -> Config:
     """`flags` are by attribute name. An error names the place that the bad value came from."""
-    table: Table = {}
-    for origin, layer in _layers(file, variables, flags):
-        _check(layer, origin)
-        table = _merged(table, layer)
-    return _convert(table, "config")
+    layers = dict(_layers(file, variables, flags))
+    for origin, layer in layers.items():
+        if complaint := next(_misspellings(layer, _SHAPE, ""), None):
+            raise StreamOdError(f"{origin}: {complaint}")
+    config = _converted(reduce(_merged, layers.values(), Table()))
+    if isinstance(config, str):
+        origins = (origin for origin in reversed(layers) if _converted(layers[origin]) == config)
+        raise StreamOdError(f"{next(origins, 'config')}: {config}")
+    return config
 
 
 def _layers(
@@ -54,7 +62,7 @@ def _layers(
     """Each origin with what it sets, weakest first."""
     if file:
         yield str(file), _read_toml(file)
-    yield from _variable_layers(inspect.type_info(Config), "STREAM_OD", variables)
+    yield from _variable_layers(_SHAPE, "STREAM_OD", variables)
     for field in msgspec.structs.fields(Config):
         if field.name in flags:
             yield f"--{field.encode_name.replace('_', '-')}", {field.encode_name: flags[field.name]}
@@ -84,11 +92,6 @@ def _choices(shape: inspect.Type) -> tuple[inspect.Type, ...]:
     return shape.types if isinstance(shape, inspect.UnionType) else (shape,)
 
 
-def _check(layer: Table, origin: str) -> None:
-    for complaint in _misspellings(layer, inspect.type_info(Config), ""):
-        raise StreamOdError(f"{origin}: {complaint}")
-
-
 def _misspellings(value: object, shape: inspect.Type, path: str) -> Iterator[str]:
     for choice in _choices(shape):
         match choice, value:
@@ -114,9 +117,9 @@ def _merged(weak: Table, strong: Table) -> Table:
     return weak | strong | {key: _merged(weak[key], strong[key]) for key in both}
 
 
-def _convert(table: Table, origin: str) -> Config:
+def _converted(table: Table) -> Config | str:
+    """The config, or what is wrong with it."""
     try:
         return msgspec.convert(table, Config, strict=False)
     except msgspec.ValidationError as error:
-        complaint = re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1", str(error)).replace("`", "")
-        raise StreamOdError(f"{origin}: {complaint}") from None
+        return re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1", str(error)).replace("`", "")

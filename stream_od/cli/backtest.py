@@ -32,11 +32,15 @@ def backtest(
 ) -> None:
     summary = Summary()
     batches = _checked_batches(source, config, label, time_format, summary)
-    first = next(batches)  # A mistake in the options shows before the engine is compiled or any file is written.
-    compile_with_notice()
-    engine = Engine.restore(read_model(config.model), config.settings) if config.model else Engine(config.settings)
-    summary.watch(engine)
+    # Mistakes in the options show first, before the engine is compiled or any file is written.
+    first = next(batches)
     labels = Labels(label) if label else None
+    if labels:
+        labels.read(first)
+    saved = read_model(config.model) if config.model else None
+    compile_with_notice()
+    engine = Engine.restore(saved, config.settings) if saved else Engine(config.settings)
+    summary.watch(engine)
     with ExitStack() as stack:
         stack.callback(lambda: summary.show([*source.notes, *(labels.report() if labels else [])]))
         scores_file = ScoresFile(stack.enter_context(scores.open("wb"))) if scores else None

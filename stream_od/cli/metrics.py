@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_od.arrays import Bools, Floats
+from stream_od.arrays import Bools, Floats, Ints
 from stream_od.engine.engine import Outcome
 from stream_od.errors import StreamOdError
 from stream_od.records.batch import Batch
@@ -18,14 +18,18 @@ class Labels:
         self._field = field
         self._parts: list[tuple[Bools, Floats, Bools]] = []
 
+    def read(self, batch: Batch) -> Ints:
+        """For each record: 1 for an outlier, 0 for an ordinary one, and -1 where it has no label."""
+        truth = np.full(len(batch), -1)
+        if column := batch.columns.get(self._field):
+            codes, spellings = column.labels()
+            truth[... if column.rows is None else column.rows] = np.array([*map(self._meaning, spellings), -1])[codes]
+        return truth
+
     def add(self, batch: Batch, outcome: Outcome) -> None:
-        if (column := batch.columns.get(self._field)) is None:
-            return
-        codes, spellings = column.labels()
-        meanings = np.array([*map(self._meaning, spellings), -1])[codes]
-        labelled = meanings >= 0
-        rows = labelled if column.rows is None else column.rows[labelled]
-        self._parts.append((meanings[labelled] == 1, outcome.scores[rows], outcome.flagged[rows]))
+        truth = self.read(batch)
+        labelled = truth >= 0
+        self._parts.append((truth[labelled] == 1, outcome.scores[labelled], outcome.flagged[labelled]))
 
     def _meaning(self, spelling: str) -> int:
         if spelling.lower() not in _MEANINGS:

@@ -9,6 +9,8 @@ from stream_od.cli.terminal import say
 from stream_od.errors import StreamOdError
 from stream_od.formats.files import InputFile
 from stream_od.records.batch import Batch, Column
+from stream_od.records.times import SPREADSHEET
+from stream_od.records.values import is_number
 from stream_od.settings import Settings
 from stream_od.spelling import did_you_mean
 
@@ -34,13 +36,17 @@ def check_names(batch: Batch, settings: Settings, label: str | None, source: Inp
 
 def check_times(batch: Batch, field: str | None, source: InputFile) -> None:
     column = batch.columns.get(field or "")
-    if column is None or not np.isnan(column.seconds()).all():
+    if column is None or not (spellings := column.labels()[1]):
         return
-    if spellings := column.labels()[1]:
-        remedy = "say how it is written, as in --time-format '%d/%m/%Y %H:%M:%S'"
+    sample, seconds = f"--time: '{spellings[0][:40]}' in '{field}'", column.seconds()
+    if np.isnan(seconds).all():
+        problem = "is ambiguous or no time: say how it is written, as in --time-format '%d/%m/%Y %H:%M:%S'"
         if column.time_format:
-            remedy = f"it does not fit --time-format '{column.time_format}'"
-        _complain(f"--time: '{spellings[0][:40]}' in '{field}' is ambiguous or no time: {remedy}", not source.is_pipe)
+            problem = f"does not fit --time-format '{column.time_format}'"
+        _complain(f"{sample} {problem}", is_fatal=not source.is_pipe)
+    elif not column.time_format and is_number(spellings[0]) and np.nanmin(seconds) > 1e4 and np.nanmax(seconds) < 1e8:
+        remedy = f"if it is a date, give --time-format %Y%m%d or --time-format {SPREADSHEET}"
+        _complain(f"{sample} was read as seconds since 1970; {remedy}", is_fatal=False)
 
 
 def with_time(batch: Batch, field: str | None, time_format: str | None) -> Batch:
@@ -50,19 +56,12 @@ def with_time(batch: Batch, field: str | None, time_format: str | None) -> Batch
     columns = dict(batch.columns)
     parts = field.split("+")
     if field not in columns and len(parts) > 1 and not columns.keys().isdisjoint(parts):
-        pieces = [_spellings(columns.pop(part, None), len(batch)) for part in parts]
+        pieces = map(batch.spellings, parts)
+        columns = {name: column for name, column in columns.items() if name not in parts}
         columns[field] = Column([" ".join(piece) if all(piece) else None for piece in zip(*pieces, strict=True)])
     if field in columns:
         columns[field] = replace(columns[field], time_format=time_format)
     return replace(batch, columns=columns)
-
-
-def _spellings(column: Column | None, size: int) -> list[str]:
-    by_row = np.full(size, "", dtype=object)
-    if column is not None:
-        codes, spellings = column.labels()
-        by_row[... if column.rows is None else column.rows] = np.array([*spellings, ""], dtype=object)[codes]
-    return list(by_row)
 
 
 def _look_for_wrapped_records(batch: Batch, source: InputFile) -> None:

@@ -29,13 +29,13 @@ def read_csv(chunks: Iterator[bytes], hints: Hints, notes: list[str]) -> Iterato
     """Adds to `notes` what a user should know of how the file was taken."""
     head, blocks = peek(line_blocks(chunks), lambda head: head.count(b"\n") >= _HEAD_LINES + (hints.header_line or 0))
     try:
-        layout = find_layout(head.decode(), hints)
+        layout = find_layout(head.decode(errors="surrogateescape"), hints)
         if layout.header_line > 1:
             notes.append(f"The header was taken from line {layout.header_line}. If that is wrong, give --header-line.")
         reader = _RowReader(layout, hints)
         blocks = _without_empty_end(_below_header(blocks, layout.header_line), layout.separator.encode())
         yield from map(reader.read, reader.splitter.whole_rows(blocks))
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise not_text(hints.encoding) from None
     if reader.short_rows:
         notes.append(f"Rows with fewer cells than the header: {reader.short_rows:,}. Their last fields are gaps.")
@@ -120,14 +120,15 @@ class _RowReader:
         batch = Batch.from_table(pa.table(columns), offsets)
 
         def record(row: int) -> dict[str, Any]:
-            return {name: text if name in self._verbatim else _typed(text) for name, text in batch.record(row).items()}
+            filled = {name: text for name, text in batch.record(row).items() if text is not None}
+            return {name: text if name in self._verbatim else _typed(text) for name, text in filled.items()}
 
         return Decoded(replace(batch, record=record), rejected)
 
 
-def _typed(text: str | None) -> Any:
+def _typed(text: str) -> Any:
     """For the copy in an alert: a number, where JSON would spell it so."""
-    number = _JSON_NUMBER.fullmatch(text.strip(PADDING)) if text else None
+    number = _JSON_NUMBER.fullmatch(text.strip(PADDING))
     if number is None:
         return text
     return plain(float(number[0])) if number["fraction"] else int(number[0])

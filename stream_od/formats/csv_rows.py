@@ -23,6 +23,7 @@ class RowSplitter:
         quoted = opening + rb'(?:(?:[^"\n]++|"")*+"|(?:[^"]++|"")*+"(?=[%b]))' % edge
         row_start = rb'(?:[^"\n]++|%b|(?<=[^%b])")*+' % (quoted, edge)
         self._quoted = re.compile(quoted)
+        self._padded = re.compile(rb'(?<![^%b]) *+("(?:[^"]++|"")*+")' % edge)
         self._row = re.compile(row_start + rb"\n")
         self._rows = re.compile(rb"(?:%b\n)*+" % row_start)
         self._unfinished = re.compile(row_start + opening + rb'(?:[^"]++|"")*+')
@@ -45,7 +46,7 @@ class RowSplitter:
             rows = self._rows.match(text, at) if b'"' in text else None
             end = rows.end() if rows else len(text)
             if end > at:
-                yield text[at:end]
+                yield self._unpadded(text[at:end])
                 at = end
             elif can_wait and len(text) - at <= limits.MAX_MESSAGE_BYTES and self._unfinished.fullmatch(text, at):
                 break
@@ -54,6 +55,11 @@ class RowSplitter:
                 yield BadLine(text[at:end], "a quote that is never closed")
                 at = end + 1
         return text[at:]
+
+    def _unpadded(self, rows: bytes) -> bytes:
+        """People type a space before a quoted cell, after which Arrow would take the quotes as text."""
+        is_padded = self.separator != b" " and self.separator + b' "' in rows
+        return self._padded.sub(rb"\1", rows) if is_padded else rows
 
     def each_row(self, rows: bytes) -> list[bytes]:
         return [row[:-1] for row in self._row.findall(rows)]

@@ -80,7 +80,7 @@ class InputFile:
         return read_json_lines(chunks) if self.format == "jsonl" else read_json_document(chunks, self._hints.records)
 
     def _find_format(self, first_line: bytes) -> Format:
-        if self._hints.records is not None:
+        if self._hints.records is not None or first_line == b"[" or first_line.startswith(b"[{"):
             return "json"
         if named := _BY_SUFFIX.get(Path(self._path.name.lower().removesuffix(".gz")).suffix):
             return named

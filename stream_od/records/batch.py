@@ -10,7 +10,8 @@ from stream_od.arrays import Floats, Ints
 from stream_od.records.column import Column
 from stream_od.records.nesting import Record, flatten, transpose, without
 from stream_od.records.tables import arrays_of, columns_of, value_at
-from stream_od.records.values import plain
+from stream_od.records.values import plain, spelling
+from stream_od.records.vectors import simplified
 
 __all__ = ["Batch", "Column", "flatten"]
 
@@ -54,6 +55,15 @@ class Batch:
             raise ValueError(f"expected a 2-D array with a row for each record, not one of shape {matrix.shape}")
         columns = {str(place): Column(values) for place, values in enumerate(matrix.T)}
         return cls(offsets, columns, lambda row: plain(dict(enumerate(matrix[row]))))
+
+    def spellings(self, field: str) -> list[str]:
+        """One field as text in every row. It is empty where the field is null or absent."""
+        by_row = np.full(len(self), "", dtype=object)
+        if column := self.columns.get(field):
+            values = simplified(column.values)
+            values = values if isinstance(values, list) else values.to_pylist()
+            by_row[... if column.rows is None else column.rows] = list(map(spelling, values))
+        return list(by_row)
 
     def without(self, field: str) -> Self:
         """The batch with no trace of one field."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from stream_od.arrays import Ints
 from stream_od.records.limits import MAX_TEXT_LENGTH
-from stream_od.records.values import PADDING, TRUTH_WORDS, bounded, plain
+from stream_od.records.values import PADDING, TRUTH_WORDS, bounded, spelling
 from stream_od.records.vectors import Values, as_strings, distinct, simplified
 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
@@ -18,12 +18,7 @@ _MAY_BE_RESPELLED = rf"(?is)^(?:|true|false|[{PADDING}].*|.*[{PADDING}]|.*\.0+)$
 
 def label(value: object) -> str | None:
     """The value as a key, or None for a gap. 7, 7.0, "7" and "7.0" are one key, as formats write each for another."""
-    value = plain(value)
-    if value is None:
-        return None
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = str(value).strip(PADDING)
+    text = spelling(value)
     if text.lower() in TRUTH_WORDS:
         return text.lower()
     whole = _WHOLE_NUMBER.fullmatch(text)
@@ -49,7 +44,7 @@ def _are_labels(strings: pa.Array) -> bool:
     return not pc.any(pc.or_(too_long, pc.match_substring_regex(strings, _MAY_BE_RESPELLED))).as_py()
 
 
-def _numbered(spellings: Iterable[str | None]) -> tuple[Ints, list[str]]:
+def _numbered(keys: Iterable[str | None]) -> tuple[Ints, list[str]]:
     seen: dict[str, int] = {}
-    codes = [-1 if spelling is None else seen.setdefault(spelling, len(seen)) for spelling in spellings]
+    codes = [-1 if key is None else seen.setdefault(key, len(seen)) for key in keys]
     return np.array(codes, dtype=np.int64), list(seen)

@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 
 import numpy as np
@@ -11,12 +11,15 @@ import pyarrow as pa
 
 from stream_od.arrays import Floats
 from stream_od.records.cells import cell
-from stream_od.records.labels import label
-from stream_od.records.values import is_number
+from stream_od.records.values import is_number, spelling
 from stream_od.records.vectors import Values, as_floats, as_strings, cast_or_none, distinct, is_numeric, simplified
 
 _FIRST, _LAST = datetime(1, 1, 3, tzinfo=UTC).timestamp(), datetime(9999, 12, 29, tzinfo=UTC).timestamp()
 """The span that a `datetime` can show in any zone."""
+
+SPREADSHEET = "spreadsheet"
+"""The pattern for a spreadsheet's count of days."""
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 _DAY_AND_CLOCK = re.compile(
     r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
@@ -70,8 +73,8 @@ def _from_epoch(numbers: Floats) -> Floats:
 
 def _one_by_one(values: list[object], zone: tzinfo, pattern: str | None) -> Floats:
     epochs, moments = np.full((2, len(values)), np.nan)
-    for row, text in enumerate(map(label, values)):
-        if text is None:
+    for row, text in enumerate(map(spelling, values)):
+        if not text:
             continue
         if pattern is None and is_number(text):
             epochs[row] = cell(text, {})
@@ -82,8 +85,11 @@ def _one_by_one(values: list[object], zone: tzinfo, pattern: str | None) -> Floa
 
 def _read_moment(text: str, zone: tzinfo, pattern: str | None) -> float:
     try:
-        moment = datetime.strptime(text, pattern) if pattern else _parse(text)
-    except ValueError:
+        if pattern == SPREADSHEET:
+            moment = _SPREADSHEET_EPOCH + timedelta(milliseconds=round(float(text) * 86_400_000))
+        else:
+            moment = datetime.strptime(text, pattern) if pattern else _parse(text)
+    except (ValueError, OverflowError):
         return math.nan
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
 

@@ -46,6 +46,14 @@ def plain(value: object) -> Any:
             return _plain_rarity(value)
 
 
+def spelling(value: object) -> str:
+    """The value as text without padding, which is empty for a null."""
+    value = plain(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value).strip(PADDING)
+
+
 def _plain_rarity(value: object) -> Any:
     match value:
         case np.datetime64() | np.timedelta64():

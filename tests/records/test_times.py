@@ -46,6 +46,7 @@ def test_what_is_no_time_or_is_ambiguous(value):
 def test_a_format_settles_the_order_of_day_and_month():
     assert read("02/03/2026 16.11.09", time_format="%d/%m/%Y %H.%M.%S") == EPOCH
     assert read(20260302, time_format="%Y%m%d") == read(date(2026, 3, 2))
+    assert read(46083.5, time_format="spreadsheet") == read("2026-03-02 12:00")
 
 
 def test_the_zone_is_for_naive_times_alone():

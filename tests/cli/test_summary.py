@@ -1,0 +1,16 @@
+from collections import Counter
+from types import SimpleNamespace
+
+from stream_od.cli.summary import Summary
+
+
+def test_rates_count_this_run_alone(capsys):
+    engine = SimpleNamespace(counts=Counter(records=50, incidents=7, alerts=9), time_span=(0, 86_400))
+    summary = Summary()
+    summary.watch(engine)
+    engine.counts.update(records=1000, incidents=1, alerts=3)
+    engine.time_span = (0, 3 * 86_400)
+    summary.show()
+    totals, pace = capsys.readouterr().err.splitlines()
+    assert totals.startswith("Scored 1,000 records") and "1 incident, 3 alerts" in totals
+    assert pace == "From 1970-01-02 00:00:00Z to 1970-01-04 00:00:00Z: 0.50 incidents and 1.50 alerts a day."
