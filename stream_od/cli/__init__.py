@@ -7,13 +7,17 @@ from typing import Annotated, NoReturn
 import typer
 
 from stream_od.cli.demo import demo
+from stream_od.cli.export import export
 from stream_od.cli.replay import replay
+from stream_od.cli.run import run
 from stream_od.cli.terminal import say
 from stream_od.errors import StreamOdError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
 app.command()(replay)
+app.command()(run)
+app.command()(export)
 
 
 @app.callback(invoke_without_command=True)

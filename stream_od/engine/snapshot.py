@@ -7,7 +7,7 @@ each array's memory in the index's order. Nothing in it is ever run.
 import io
 import math
 import struct
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -30,12 +30,14 @@ class Layout(msgspec.Struct, omit_defaults=True):
     element: "str | Members"
     shape: tuple[int, ...] = ()
 
-    @classmethod
-    def of(cls, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Self:
+    @staticmethod
+    def of(dtype: np.dtype[Any], shape: tuple[int, ...]) -> "Layout":
         if dtype.fields is None:
-            return cls(dtype.str, shape)
-        members = {name: (offset, cls.of(part.base, part.shape)) for name, (part, offset, *_) in dtype.fields.items()}
-        return cls(Members(members, dtype.itemsize, dtype.isalignedstruct), shape)
+            return Layout(dtype.str, shape)
+        members = {
+            name: (offset, Layout.of(part.base, part.shape)) for name, (part, offset, *_) in dtype.fields.items()
+        }
+        return Layout(Members(members, dtype.itemsize, dtype.isalignedstruct), shape)
 
     def dtype(self) -> np.dtype[Any]:
         dtype = np.dtype(self.element) if isinstance(self.element, str) else self.element.dtype()

@@ -1,0 +1,82 @@
+"""The partitions that a member holds, with the restores and snapshots that run beside the scoring loop."""
+
+import logging
+import threading
+from collections.abc import Iterable
+from concurrent.futures import Future
+
+from stream_od.kafka.background import in_background
+from stream_od.kafka.partition import Partition
+from stream_od.kafka.publisher import Publisher
+from stream_od.kafka.recovery import Recovery
+from stream_od.kafka.snapshots import Manifest, remove_snapshots, write_snapshot
+from stream_od.kafka.topics import Layout
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 4  # each restore and each snapshot holds a copy of a model in memory
+
+
+class Holdings:
+    def __init__(self, recovery: Recovery, layout: Layout, publisher: Publisher) -> None:
+        self._recovery, self._job, self._layout, self._publisher = recovery, recovery.job, layout, publisher
+        self.ready: dict[int, Partition] = {}
+        self._waiting: set[int] = set()
+        self._restoring: dict[int, tuple[Future[Partition], threading.Event]] = {}
+        self._saving: dict[int, Future[Manifest]] = {}
+        self._removing: list[Future[None]] = []
+
+    @property
+    def restoring(self) -> bool:
+        return bool(self._waiting or self._restoring)
+
+    @property
+    def saving(self) -> bool:
+        return bool(self._saving or self._removing)
+
+    def add(self, numbers: Iterable[int]) -> None:
+        self._waiting.update(numbers)
+
+    def drop(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            self._waiting.discard(number)
+            self._saving.pop(number, None)
+            if self.ready.pop(number, None):
+                log.info("%s: handed over", self._job.label(number))
+            if restore := self._restoring.pop(number, None):
+                restore[1].set()
+
+    def cancel_restores(self) -> None:
+        self.drop([*self._waiting, *self._restoring])
+
+    def collect_restored(self) -> list[Partition]:
+        """Partitions that have just become ready. Starts further restores as there is room."""
+        done = [number for number, (restore, _) in self._restoring.items() if restore.done()]
+        restored = [self._restoring.pop(number)[0].result() for number in done]
+        self.ready.update(zip(done, restored, strict=True))
+        while self._waiting and len(self._restoring) < _AT_ONCE:
+            number, cancelled = self._waiting.pop(), threading.Event()
+            self._restoring[number] = in_background(self._recovery.recover, number, cancelled), cancelled
+        return restored
+
+    def start_snapshot(self, after_records: int, after_seconds: float) -> None:
+        """Starts at most one, so that scoring pauses for no more than one copy of a model at a time."""
+        for number, partition in self.ready.items() if len(self._saving) < _AT_ONCE else ():
+            if number not in self._saving and partition.needs_snapshot(after_records, after_seconds):
+                draft, saved = partition.draft_manifest(), partition.engine.save()
+                self._saving[number] = in_background(
+                    write_snapshot, self._job, self._layout, self._publisher, draft, saved
+                )
+                return
+
+    def collect_written(self) -> list[Manifest]:
+        """Snapshots whose chunks are in place. Commit their manifests, then `anchor` them."""
+        for removal in [removal for removal in self._removing if removal.done()]:
+            self._removing.remove(removal)
+            removal.result()
+        done = [number for number, written in self._saving.items() if written.done()]
+        return [self._saving.pop(number).result() for number in done]
+
+    def anchor(self, manifest: Manifest) -> None:
+        if unneeded := self.ready[manifest.partition].anchor(manifest):
+            self._removing.append(in_background(remove_snapshots, self._job, self._publisher, unneeded))

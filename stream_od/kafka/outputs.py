@@ -1,0 +1,101 @@
+"""Alerts, rejections and scores as messages that are never too large to publish."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgspec
+from kafka.consumer.fetcher import ConsumerRecord
+
+from stream_od.alert import Alert, Source
+from stream_od.arrays import Ints
+from stream_od.engine.engine import Outcome
+from stream_od.formats.messages import Rejection
+from stream_od.kafka.job import Job
+from stream_od.kafka.topics import Layout
+
+_LONGEST_TEXT = 512
+_LONGEST_KEY = 1024
+_WORST_ESCAPE = 6  # JSON spells a control character in six bytes
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Message(NamedTuple):
+    """The arguments of `KafkaProducer.send`."""
+
+    topic: str
+    value: bytes | None
+    key: bytes | None = None
+    partition: int | None = None
+
+
+class Rejected(msgspec.Struct, omit_defaults=True):
+    source: Source
+    reason: str
+    size: int
+    text: str | None = None
+    base64: str | None = None
+    truncated: bool = False
+
+
+class Score(msgspec.Struct):
+    source: Source
+    score: float
+    flagged: bool
+
+
+@dataclass(frozen=True)
+class Outputs:
+    job: Job
+    layout: Layout
+
+    def alert(self, alert: Alert) -> Message:
+        """Keyed by incident, so that an incident's alerts share a partition and stay in order."""
+        value = next(value for value in map(_encode, _ever_shorter(alert)) if len(value) <= self.layout.message_limit)
+        return Message(self.job.alerts_topic, value, alert.incident.encode()[:_LONGEST_KEY])
+
+    def rejection(self, partition: int, rejection: Rejection) -> Message:
+        rejected = Rejected(Source(self.job.topic, partition, rejection.offset), rejection.reason, len(rejection.raw))
+        if not self.job.config.hides_values:
+            kept = rejection.raw[: self.layout.message_limit // (_WORST_ESCAPE + 1)]
+            rejected.truncated = len(kept) < rejected.size
+            try:
+                rejected.text = kept.decode()
+            except UnicodeDecodeError:
+                rejected.base64 = base64.b64encode(kept).decode()
+        return Message(self.job.rejected_topic, _encode(rejected))
+
+    def scores(self, records: Sequence[ConsumerRecord], offsets: Ints, outcome: Outcome) -> list[Message]:
+        """Each goes under its record's key, unless that key could be a hidden value."""
+        if not (topic := self.job.scores_topic):
+            return []
+        shown = () if self.job.config.hides_values else records
+        keys = {record.offset: record.key and record.key[:_LONGEST_KEY] for record in shown}
+        partition = records[0].partition
+        target = partition % self.layout.score_partitions
+        rows = zip(offsets.tolist(), outcome.scores.tolist(), outcome.flagged.tolist(), strict=True)
+        return [
+            Message(topic, _encode(Score(Source(self.job.topic, partition, offset), *result)), keys.get(offset), target)
+            for offset, *result in rows
+        ]
+
+
+def _ever_shorter(alert: Alert) -> Iterator[object]:
+    yield alert
+    clipped = _clip(msgspec.to_builtins(alert)) | {"truncated": True}
+    yield clipped
+    yield clipped | {"record": None}
+    yield clipped | {"record": None, "reasons": []}
+
+
+def _clip(value: Any) -> Any:
+    match value:
+        case str() if len(value) > _LONGEST_TEXT:
+            return value[:_LONGEST_TEXT] + "…"
+        case dict():
+            return {name: _clip(item) for name, item in value.items()}
+        case list() | tuple():
+            return [_clip(item) for item in value]
+    return value

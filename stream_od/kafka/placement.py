@@ -1,0 +1,74 @@
+"""Whether each key keeps to one partition, as a baseline per key needs."""
+
+import logging
+import time
+from collections import defaultdict
+from itertools import groupby
+
+from stream_od.alert import Alert
+from stream_od.kafka.job import Job
+from stream_od.kafka.reader import Reader, decode_records
+
+log = logging.getLogger(__name__)
+
+_SAMPLE = 1000
+_ENOUGH_SIGHTINGS = 3
+_SCATTERED_SHARE = 0.05
+_FIRST_RECHECK_SECONDS = 5.0
+_LAST_RECHECK_SECONDS = 600.0
+
+
+def key_is_scattered(job: Job, field: str, partitions: int) -> bool | None:
+    """Judged from the newest records of each partition. None if no key occurs often enough to tell."""
+    sightings: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    with Reader(job.clients) as reader:
+        for partition in range(partitions):
+            extent = reader.extent(job.input(partition))[-_SAMPLE:]
+            for records in reader.read(job.input(partition), extent.start, extent.stop):
+                batch = decode_records(records).batch
+                if (column := batch.columns.get(field)) is None:
+                    continue
+                stamps = {record.offset: record.timestamp for record in records}
+                offsets = batch.offsets if column.rows is None else batch.offsets[column.rows]
+                codes, keys = column.labels()
+                for code, offset in zip(codes.tolist(), offsets.tolist(), strict=True):
+                    if code >= 0:
+                        sightings[keys[code]].append((stamps[offset], partition))
+    verdicts = [_comes_back(seen) for seen in sightings.values() if len(seen) >= _ENOUGH_SIGHTINGS]
+    return sum(verdicts) >= _SCATTERED_SHARE * len(verdicts) if verdicts else None
+
+
+def _comes_back(sightings: list[tuple[int, int]]) -> bool:
+    """A key that moved when partitions were added never returns to the one that it left."""
+    stays = [partition for partition, _ in groupby(partition for _, partition in sorted(sightings))]
+    return len(stays) > len(set(stays))
+
+
+class Placement:
+    """Says when `--key` does not match the partitioning, and withholds the `silent` alerts that would be false."""
+
+    def __init__(self, job: Job, partitions: int) -> None:
+        self._job, self._partitions = job, partitions
+        self._field = job.config.key if partitions > 1 else None
+        self._scattered: bool | None = None
+        self._recheck_seconds = _FIRST_RECHECK_SECONDS
+        self._recheck_at = 0.0
+
+    def screen(self, alerts: list[Alert]) -> list[Alert]:
+        """Call with each batch's alerts, also if there are none."""
+        trusted = [alert for alert in alerts if alert.kind != "silent"]
+        at_stake = self._scattered is None or len(trusted) < len(alerts)
+        if self._field and at_stake and not self._scattered and time.monotonic() >= self._recheck_at:
+            self._check(self._field)
+        return trusted if self._scattered else alerts
+
+    def _check(self, field: str) -> None:
+        self._scattered = key_is_scattered(self._job, field, self._partitions)
+        self._recheck_at = time.monotonic() + self._recheck_seconds
+        self._recheck_seconds = min(2 * self._recheck_seconds, _LAST_RECHECK_SECONDS)
+        if self._scattered:
+            log.warning(
+                "'%s' is not partitioned by '%s', so each key's history is split and `silent` alerts are off. "
+                "Produce with that field as the message key, or score a copy of the topic that is keyed by it",
+                *(self._job.topic, field),
+            )

@@ -1,0 +1,29 @@
+from contextlib import closing
+
+import pytest
+
+from stream_od.engine.engine import compile_kernels
+from tests.kafka.broker import broker
+from tests.kafka.rig import Rig
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the long form of the crash tests")
+
+
+@pytest.fixture
+def long(request):
+    return request.config.getoption("long", default=False)
+
+
+@pytest.fixture(scope="session")
+def brokers():
+    compile_kernels()  # once, and not in every worker
+    with broker() as address:
+        yield address
+
+
+@pytest.fixture
+def rig(brokers, tmp_path):
+    with closing(Rig(brokers, tmp_path)) as rig:
+        yield rig

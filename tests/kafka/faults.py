@@ -1,0 +1,96 @@
+"""Runs `stream-od` with faults patched in: `python -m tests.kafka.faults NAME,NAME run ...`."""
+
+import os
+import signal
+import sys
+import threading
+
+from kafka import KafkaProducer
+
+from stream_od.cli import main
+from stream_od.kafka import recovery
+from stream_od.kafka.partition import Partition
+from stream_od.kafka.publisher import Committer, Publisher
+
+WOKEN = threading.Event()
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def freeze():
+    print("frozen", file=sys.stderr, flush=True)
+    os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def stall():
+    """Heartbeats go on, and the caller does not, until SIGUSR1."""
+    print("stalled", file=sys.stderr, flush=True)
+    while not WOKEN.wait(0.05):
+        pass
+
+
+def once(owner, method, fault, when=lambda *_: True, after=False):
+    original = getattr(owner, method)
+
+    def patched(self, *arguments):
+        if not when(*arguments):
+            return original(self, *arguments)
+        setattr(owner, method, original)
+        result = original(self, *arguments) if after else None
+        fault()
+        return result if after else original(self, *arguments)
+
+    setattr(owner, method, patched)
+
+
+def holds(suffix, marker=b""):
+    def when(messages, *_):
+        return isinstance(messages, list) and any(m.topic.endswith(suffix) and marker in m.key for m in messages)
+
+    return when
+
+
+def in_alert_transaction(method, fault, after=False):
+    once(Committer, "commit", lambda: once(KafkaProducer, method, fault, after=after), holds(".alerts"))
+
+
+def without_fencing():
+    send_offsets = KafkaProducer.send_offsets_to_transaction
+    KafkaProducer.send_offsets_to_transaction = lambda self, offsets, member: send_offsets(
+        self, offsets, member.group_id
+    )
+
+
+def without_replay():
+    recovery._Attempt._replay = lambda self, partition, stop: setattr(partition, "offset", stop)
+
+
+CRASHES = {
+    "before-first-manifest": lambda: once(Committer, "commit", die, holds(".state")),
+    "before-sending": lambda: once(Committer, "commit", die, holds(".alerts")),
+    "after-sending": lambda: in_alert_transaction("send_offsets_to_transaction", die),
+    "after-offsets": lambda: in_alert_transaction("commit_transaction", die),
+    "after-commit": lambda: in_alert_transaction("commit_transaction", die, after=True),
+    "during-replay": lambda: once(Partition, "consume", die, after=True),
+    "during-chunks": lambda: once(Publisher, "send", die, holds(".state", b"chunk"), after=True),
+    "before-manifest": lambda: once(Committer, "commit", die, holds(".state")),
+    "after-manifest": lambda: once(Committer, "commit", die, holds(".state"), after=True),
+}
+FAULTS = CRASHES | {
+    "freeze-before-sending": lambda: once(Committer, "commit", freeze, holds(".alerts")),
+    "freeze-after-sending": lambda: in_alert_transaction("send_offsets_to_transaction", freeze),
+    "freeze-after-offsets": lambda: in_alert_transaction("commit_transaction", freeze),
+    "stall-before-sending": lambda: once(Committer, "commit", stall, holds(".alerts")),
+    "stall-after-offsets": lambda: in_alert_transaction("commit_transaction", stall),
+    "stall-in-restore": lambda: once(recovery.Recovery, "recover", stall, lambda n, _: n == 0),
+    "no-fencing": without_fencing,
+    "no-replay": without_replay,
+}
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGUSR1, lambda *_: WOKEN.set())
+    for name in sys.argv[1].split(","):
+        FAULTS[name]()
+    main(sys.argv[2:])
