@@ -47,6 +47,10 @@ def check_times(batch: Batch, field: str | None, source: InputFile) -> None:
     elif not column.time_format and is_number(spellings[0]) and np.nanmin(seconds) > 1e4 and np.nanmax(seconds) < 1e8:
         remedy = f"if it is a date, give --time-format %Y%m%d or --time-format {SPREADSHEET}"
         _complain(f"{sample} was read as seconds since 1970; {remedy}", is_fatal=False)
+    elif np.sum(np.diff(seconds) < 0) > 10 * (np.sum(np.diff(seconds) > 0) + 1):
+        _complain(
+            "the records are newest first, so cycles, silences and bursts cannot be seen: sort them", is_fatal=False
+        )
 
 
 def with_time(batch: Batch, field: str | None, time_format: str | None) -> Batch:
@@ -68,7 +72,9 @@ def _look_for_wrapped_records(batch: Batch, source: InputFile) -> None:
     if len(batch) == 1 and source.format in ("json", "jsonl"):
         for name, value in batch.record(0).items():
             if isinstance(value, list) and len(value) > 1 and isinstance(value[0], dict):
-                _complain(f"an object is one record: to score those listed in '{name}', give --records {name}", False)
+                _complain(
+                    f"an object is one record: to score those listed in '{name}', give --records {name}", is_fatal=False
+                )
 
 
 def _lineage(name: str) -> Iterator[str]:

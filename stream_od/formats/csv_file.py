@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from stream_od.formats.csv_layout import Layout, find_layout
-from stream_od.formats.csv_numbers import NumberReader
+from stream_od.formats.csv_numbers import NumberReader, looks_like_number
 from stream_od.formats.csv_rows import BadLine, RowSplitter
 from stream_od.formats.hints import Hints
 from stream_od.formats.messages import Decoded, Rejection
@@ -33,7 +33,7 @@ def read_csv(chunks: Iterator[bytes], hints: Hints, notes: list[str]) -> Iterato
         if layout.header_line > 1:
             notes.append(f"The header was taken from line {layout.header_line}. If that is wrong, give --header-line.")
         reader = _RowReader(layout, hints)
-        blocks = _without_empty_end(_below_header(blocks, layout.header_line), layout.separator.encode())
+        blocks = _without_empty_end(_below_header(blocks, layout), layout.separator.encode())
         yield from map(reader.read, reader.splitter.whole_rows(blocks))
     except UnicodeError:
         raise not_text(hints.encoding) from None
@@ -41,16 +41,16 @@ def read_csv(chunks: Iterator[bytes], hints: Hints, notes: list[str]) -> Iterato
         notes.append(f"Rows with fewer cells than the header: {reader.short_rows:,}. Their last fields are gaps.")
 
 
-def _below_header(blocks: Iterable[bytes], header_line: int) -> Iterator[bytes]:
-    """Also drops the header where it comes again, as in files that were joined."""
-    header = b""
+def _below_header(blocks: Iterable[bytes], layout: Layout) -> Iterator[bytes]:
+    """Also drops the header where it comes again, as in joined files, unless it could as well be a record."""
+    is_unmistakable = len(layout.names) > 1 and not any(map(looks_like_number, layout.names))
+    lines_left, header = layout.header_line, b""
     for block in blocks:
-        if header_line:
-            *above, block = block.split(b"\n", header_line)
-            header_line -= len(above)
-            header = above[-1] if above else header
-        repeat = b"\n" + header + b"\n"
-        yield (b"\n" + block).replace(repeat, b"\n")[1:] if header else block
+        if lines_left:
+            *above, block = block.split(b"\n", lines_left)
+            lines_left -= len(above)
+            header = above[-1] if above and is_unmistakable else b""
+        yield (b"\n" + block).replace(b"\n" + header + b"\n", b"\n")[1:] if header else block
 
 
 def _without_empty_end(blocks: Iterable[bytes], separator: bytes) -> Iterator[bytes]:

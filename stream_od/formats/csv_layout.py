@@ -11,7 +11,7 @@ from typing import NamedTuple
 from stream_od.formats.csv_numbers import looks_like_number
 from stream_od.formats.hints import Hints, UnreadableFileError
 from stream_od.records import limits
-from stream_od.records.values import PADDING
+from stream_od.records.values import GAP_WORDS, PADDING
 
 _SEPARATORS = "\t;|,"
 """A tie goes to the earlier, since commas are also common inside cells."""
@@ -94,8 +94,9 @@ def _find_header(rows: list[_Row]) -> _Row:
 def _header_below_notes(wide: list[_Row]) -> _Row | None:
     """Notes may be as wide as a narrow table. Then the header is the row of names between a break and the numbers."""
     for above, row, below in islice(zip(wide, wide[1:], wide[2:], strict=False), 10):
-        is_set_apart = row.line > above.line + 1
-        if is_set_apart and row.could_be_names and not below.could_be_names and row.cells != wide[0].cells:
+        starts_table = above.line + 1 < row.line == below.line - 1 and not below.could_be_names
+        has_gaps = not GAP_WORDS.isdisjoint(cell.lower() for cell in row.cells if cell)
+        if starts_table and row.could_be_names and not has_gaps and row.cells != wide[0].cells:
             return row
     return None
 

@@ -58,7 +58,7 @@ class RowSplitter:
 
     def _unpadded(self, rows: bytes) -> bytes:
         """People type a space before a quoted cell, after which Arrow would take the quotes as text."""
-        is_padded = self.separator != b" " and self.separator + b' "' in rows
+        is_padded = self.separator != b" " and b'"' in rows and self.separator + b' "' in rows
         return self._padded.sub(rb"\1", rows) if is_padded else rows
 
     def each_row(self, rows: bytes) -> list[bytes]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -22,6 +23,7 @@ _CHECK_AT_ONCE_BYTES = 16 << 10
 """Limits are checked a batch at a time, but a message above this size could cost much memory until then."""
 
 _decode_object = msgspec.json.Decoder(dict).decode
+_DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 _JSON_NAMES = {list: "list", str: "string", bool: "boolean", int: "number", float: "number"}
 
 
@@ -47,7 +49,7 @@ def decode_messages(
     times: Sequence[float] | Floats | None = None,
 ) -> Decoded:
     """Decode JSON objects. A value of None is a tombstone. `times` are in seconds, NaN where unknown."""
-    readings = list(map(_read, values))
+    readings = _read_all(values)
     try:
         batch = _gather(readings, offsets, keys, times)
     except OverLimitError:
@@ -79,6 +81,13 @@ def _gather(
     )
 
 
+def _read_all(values: Sequence[Any]) -> list[Reading]:
+    with suppress(TypeError, *_DECODE_ERRORS):  # Most batches hold only small, sound records, and no tombstone.
+        if max(map(len, values), default=0) < _CHECK_AT_ONCE_BYTES:
+            return list(map(_decode_object, values))
+    return list(map(_read, values))
+
+
 def _read(raw: bytes | None) -> Reading:
     if raw is None:
         return None
@@ -86,7 +95,7 @@ def _read(raw: bytes | None) -> Reading:
         return limits.TOO_LARGE
     try:
         reading: Reading = _decode_object(raw)
-    except (ValueError, RecursionError, msgspec.DecodeError):
+    except _DECODE_ERRORS:
         reading = _read_leniently(raw)
     return reading if len(raw) < _CHECK_AT_ONCE_BYTES else _within_limits(reading)
 

@@ -29,5 +29,5 @@ def read_parquet(file: IO[bytes], progress: Callable[[float], None]) -> Iterator
             offset += len(table)
             progress(offset / max(total, offset, 1))
             yield Decoded(Batch.from_table(table, offsets), [])
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise UnreadableFileError(f"not a sound Parquet file ({str(error).strip()})") from None
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise UnreadableFileError(f"cannot be read as Parquet ({str(error).strip()})") from None

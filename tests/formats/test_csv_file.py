@@ -81,6 +81,11 @@ def test_names(read):
     assert read("0,1\n0.5,2\n").rows == {0: {"0": 0.5, "1": 2}}
 
 
+def test_no_record_is_taken_for_a_header(read):
+    assert len(read("0,1\n0,1\n1,1\n").rows) == len(read("yes\nyes\nno\n").rows) == 2
+    assert len(read("site,load\nBern,1\n\nChur,NA\nBern,2\n").rows) == 3
+
+
 def test_bad_rows_keep_their_numbers(read):
     found = read('a,b,c\n1,2,3\n1,2,3,4\n,,\nend\n5,6\n7,"open,9\n5" pipe,"x\ny",3\n1,2,3\n', chunk_bytes=3)
     assert found.rejected == {

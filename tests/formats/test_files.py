@@ -71,7 +71,7 @@ def test_records_listed_in_a_member(read):
         (b"[" * 100_000, limits.TOO_DEEP),
         (b'{\n"data": [' + b'{"a": 1},\n' * 300_000, "--records"),
         (gzip.compress(LINES.encode())[:-20], "not a sound gzip file"),
-        (parquet()[:-20], "not a sound Parquet file"),
+        (parquet()[:-20], "cannot be read as Parquet"),
         (b"PK\3\4", "save the sheet as CSV"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
