@@ -98,7 +98,7 @@ class _RowReader:
             self.short_rows += 1
             return row + separator * (wanted - width)
         if width > wanted and row.endswith(separator * (width - wanted)):
-            return row[: wanted - width]
+            return row[: wanted - width] or b'""'  # Arrow would skip an empty line.
         return BadLine(row, f"the header has {wanted} cells, and this row {width}")
 
     def _parse(self, rows: bytes) -> pa.Table:

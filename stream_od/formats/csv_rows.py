@@ -18,12 +18,12 @@ class RowSplitter:
     def __init__(self, separator: str) -> None:
         self.separator = separator.encode()
         edge = re.escape(self.separator) + rb"\n"
+        padding = b"" if separator == " " else b" *+"
         # A quote opens a cell only at its start. A cell of several lines must also end where its quote does.
-        opening = rb'(?<![^%b])"' % edge
+        opening = rb'(?<![^%b])%b"' % (edge, padding)
         quoted = opening + rb'(?:(?:[^"\n]++|"")*+"|(?:[^"]++|"")*+"(?=[%b]))' % edge
-        row_start = rb'(?:[^"\n]++|%b|(?<=[^%b])")*+' % (quoted, edge)
+        row_start = rb'(?:[^"\n ]++|%b|(?!%b)[" ])*+' % (quoted, opening)
         self._quoted = re.compile(quoted)
-        self._padded = re.compile(rb'(?<![^%b]) *+("(?:[^"]++|"")*+")' % edge)
         self._row = re.compile(row_start + rb"\n")
         self._rows = re.compile(rb"(?:%b\n)*+" % row_start)
         self._unfinished = re.compile(row_start + opening + rb'(?:[^"]++|"")*+')
@@ -58,11 +58,11 @@ class RowSplitter:
 
     def _unpadded(self, rows: bytes) -> bytes:
         """People type a space before a quoted cell, after which Arrow would take the quotes as text."""
-        is_padded = self.separator != b" " and b'"' in rows and self.separator + b' "' in rows
-        return self._padded.sub(rb"\1", rows) if is_padded else rows
+        may_be_padded = b'"' in rows and b' "' in rows
+        return self._quoted.sub(lambda cell: cell[0].lstrip(b" "), rows) if may_be_padded else rows
 
     def each_row(self, rows: bytes) -> list[bytes]:
         return [row[:-1] for row in self._row.findall(rows)]
 
     def width(self, row: bytes) -> int:
-        return self._quoted.sub(b"", row).count(self.separator) + 1
+        return self._quoted.sub(b"", row + b"\n").count(self.separator) + 1

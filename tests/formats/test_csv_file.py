@@ -97,6 +97,19 @@ def test_bad_rows_keep_their_numbers(read):
     assert "fewer cells than the header: 1" in found.notes
 
 
+def test_a_stray_quote_after_a_space_shifts_no_row(read):
+    found = read('a,b\n1, "x\n2, "y"\n3,4,5\n6,7\n')
+    assert (list(found.rejected), found.rows) == ([0, 2], {1: {"a": 2, "b": "y"}, 3: {"a": 6, "b": 7}})
+
+
+@settings(quick, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(['"', '""', ', "', ",", "\n", " ", "x", "\0"]), max_size=14))
+def test_rows_stay_with_their_offsets_among_any_quotes(read, pieces):
+    for header in ("a", "a,b"):
+        found = read(f"{header}\n{''.join(pieces)}\n6,\n", separator=",", header_line=1)
+        assert found.rows[len(found.rows) + len(found.rejected) - 1] == {"a": 6}
+
+
 def test_an_overlong_row_is_not_read_in_part(read):
     found = read(f"a,b\n1,2\n3,{'é' * limits.MAX_MESSAGE_BYTES}\n5,6\n", chunk_bytes=100_000)
     assert (list(found.rows), found.rejected) == ([0, 2], {1: limits.TOO_LARGE})
