@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -74,7 +75,7 @@ def run(
     compile_with_notice()
     if saved:
         Engine.restore(saved, job.config.settings)  # refuses a model that does not fit
-    gc.freeze()  # or every full collection walks all that the compiler made, in the middle of a batch
+    _tune_interpreter()
     totals: Counter[str] = Counter()
 
     def report(alerts: Sequence[Alert], counts: Counter[str]) -> None:
@@ -88,6 +89,14 @@ def run(
     say(", ".join(f"{totals[name]:,} {name}" for name in ("scored", "alerts", "rejected", "tombstones")))
     if until_caught_up and totals["rejected"] and not totals["scored"]:
         raise StreamOdError(f"no message was a record; '{job.rejected_topic}' holds the reasons")
+
+
+def _tune_interpreter() -> None:
+    # Spare the collector all that the compiler made, and the tuples of a batch that is about to be dropped.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    # The client gives up the interpreter lock for every 4 KiB that it reads, and must not wait 5 ms to get it back.
+    sys.setswitchinterval(0.0002)
 
 
 @contextmanager

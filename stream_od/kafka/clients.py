@@ -43,6 +43,8 @@ class Clients:
             "metrics_enabled": False,
             "max_poll_records": 5000,
             "fetch_max_bytes": 16 << 20,
+            # A partition with a backlog can miss a turn while idle ones are waited for, so it needs work in hand.
+            "max_partition_fetch_bytes": 8 << 20,
         }
         return KafkaConsumer(**self._connection() | defaults | options)
 

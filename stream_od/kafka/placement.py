@@ -57,7 +57,8 @@ class Placement:
     def screen(self, alerts: list[Alert]) -> list[Alert]:
         """Call with each batch's alerts, also if there are none."""
         trusted = [alert for alert in alerts if alert.kind != "silent"]
-        at_stake = self._scattered is None or len(trusted) < len(alerts)
+        undecided = self._scattered is None and self._recheck_seconds < _LAST_RECHECK_SECONDS
+        at_stake = undecided or len(trusted) < len(alerts)
         if self._field and at_stake and not self._scattered and time.monotonic() >= self._recheck_at:
             self._check(self._field)
         return trusted if self._scattered else alerts

@@ -26,7 +26,7 @@ class Reader:
         self._clients = clients
         self._cancelled = cancelled or threading.Event()
         self._patience = clients.settings.transaction_timeout_seconds + _SWEEP_SECONDS
-        self._consumer = clients.consumer(group_id=group, fetch_max_wait_ms=10, max_partition_fetch_bytes=4 << 20)
+        self._consumer = clients.consumer(group_id=group, fetch_max_wait_ms=10)
         self._unreadable: list[int] = []
 
     def __enter__(self) -> Self:

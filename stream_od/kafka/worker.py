@@ -1,5 +1,6 @@
 """The service: one session after another, until it is told to stop or meets something only the user can mend."""
 
+import gc
 import logging
 import threading
 import uuid
@@ -88,6 +89,7 @@ class Worker:
     def _await_brokers(self) -> None:
         waited = False
         while not self.stop.wait(_RETRY_SECONDS):
+            gc.collect()  # a client that failed to connect keeps its sockets until it is collected
             try:
                 self.job.clients.check_reachable()
             except UnreachableError as error:

@@ -67,8 +67,7 @@ def without_replay():
     recovery._Attempt._replay = lambda self, partition, stop: setattr(partition, "offset", stop)
 
 
-CRASHES = {
-    "before-first-manifest": lambda: once(Committer, "commit", die, holds(".state")),
+FAULTS = {
     "before-sending": lambda: once(Committer, "commit", die, holds(".alerts")),
     "after-sending": lambda: in_alert_transaction("send_offsets_to_transaction", die),
     "after-offsets": lambda: in_alert_transaction("commit_transaction", die),
@@ -77,13 +76,10 @@ CRASHES = {
     "during-chunks": lambda: once(Publisher, "send", die, holds(".state", b"chunk"), after=True),
     "before-manifest": lambda: once(Committer, "commit", die, holds(".state")),
     "after-manifest": lambda: once(Committer, "commit", die, holds(".state"), after=True),
-}
-FAULTS = CRASHES | {
     "freeze-before-sending": lambda: once(Committer, "commit", freeze, holds(".alerts")),
-    "freeze-after-sending": lambda: in_alert_transaction("send_offsets_to_transaction", freeze),
     "freeze-after-offsets": lambda: in_alert_transaction("commit_transaction", freeze),
+    "freeze-on-request": lambda: signal.signal(signal.SIGUSR2, lambda *_: FAULTS["freeze-after-offsets"]()),
     "stall-before-sending": lambda: once(Committer, "commit", stall, holds(".alerts")),
-    "stall-after-offsets": lambda: in_alert_transaction("commit_transaction", stall),
     "stall-in-restore": lambda: once(recovery.Recovery, "recover", stall, lambda n, _: n == 0),
     "no-fencing": without_fencing,
     "no-replay": without_replay,

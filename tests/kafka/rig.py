@@ -9,12 +9,13 @@ import threading
 import time
 import uuid
 from collections import Counter
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError
 
 from stream_od.cli import main
 from stream_od.config import load_config
@@ -81,7 +82,7 @@ class Rig:
             process.wait()
             print(f"--- {process.log.name}\n{process.log.read_text()}")
         self.producer.close(timeout=5)
-        with self.admin() as admin:
+        with suppress(KafkaError), self.admin() as admin:
             ours = [topic for topic in admin.list_topics() if topic.startswith(self.topic)]
             admin.delete_topics(ours, raise_errors=False)
 
@@ -120,12 +121,12 @@ class Rig:
         return [future.get(30).offset for future in sent]
 
     @contextmanager
-    def under_load(self):
-        """About 400 records a second for each partition, and now and then a message that is no record."""
+    def under_load(self, pause=0.05):
+        """After each pause, 20 records for each partition and one message that is no record."""
         done = threading.Event()
 
         def produce():
-            while not done.wait(0.05):
+            while not done.wait(pause):
                 self.producer.send(self.topic, b"{broken", partition=self.random.randrange(self.partitions))
                 self.feed(20)
 

@@ -1,0 +1,181 @@
+"""Whatever happens to workers and brokers, the committed output equals that of an unbroken run."""
+
+import random
+import signal
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.kafka.broker import cluster, free_ports
+from tests.kafka.rig import Rig, wait_until
+
+STEPS = [
+    "during-replay",
+    "before-sending",
+    "after-sending",
+    "after-offsets",
+    "after-commit",
+    "during-chunks",
+    "before-manifest",
+    "after-manifest",
+]
+
+
+def owners(rig):
+    """How many partitions each member of the group holds, once it is stable."""
+    with rig.admin() as admin:
+        [group] = admin.describe_groups([rig.job.group]).values()
+    if group["group_state"] != "Stable":
+        return None
+    assignments = [member["member_assignment"]["assigned_partitions"] for member in group["members"]]
+    return sorted(sum(len(topic["partitions"]) for topic in assignment) for assignment in assignments)
+
+
+def test_a_crash_at_each_step(rig):
+    rig.kafka |= {"snapshot_records": 1000, "session_timeout_seconds": 2, "transaction_timeout_seconds": 2}
+    rig.create(partitions=2)
+
+    with rig.under_load():
+        for step in ["before-manifest", *STEPS]:
+            assert rig.start(faults=[step]).wait(60) == -signal.SIGKILL, step
+
+    rig.run()
+    rig.assert_exactly_once()
+
+
+def test_kills_at_random_moments(rig, long):
+    rig.kafka |= {"snapshot_records": 300, "session_timeout_seconds": 2, "transaction_timeout_seconds": 2}
+    rig.create(partitions=2)
+    chance = random.Random()
+
+    with rig.under_load():
+        for kill in range(100 if long else 4):
+            if kill % 5 == 4:  # chance alone would seldom hit these
+                assert rig.start(faults=[chance.choice(STEPS)]).wait(60) == -signal.SIGKILL
+                continue
+            worker = rig.start()
+            worker.await_words("]: ")  # its first partition is back, and the other may still be restoring
+            time.sleep(chance.expovariate(2))
+            worker.crash()
+
+    rig.run()
+    rig.assert_exactly_once()
+
+
+def test_without_replay_a_crash_changes_the_output(rig):
+    rig.create()
+    rig.feed(1000)
+    rig.run_and_crash()
+    rig.feed(1000)
+
+    assert rig.start("--until-caught-up", faults=["no-replay"]).wait(60) == 0
+
+    with pytest.raises(AssertionError, match="differ"):
+        rig.assert_exactly_once()
+
+
+def test_scaling_out_past_the_partitions_and_back(rig, long):
+    rig.kafka["snapshot_records"] = 1500
+    rig.create(partitions=3)
+    first = rig.start()
+
+    with rig.under_load():
+        for _ in range(5 if long else 1):
+            rig.await_caught_up()
+            others = [rig.start(), rig.start()]
+            wait_until(lambda: owners(rig) == [1, 1, 1])
+            others.append(rig.start())
+            wait_until(lambda: owners(rig) == [0, 1, 1, 1])
+            for worker in others:
+                rig.await_caught_up()
+                worker.stop()
+            wait_until(lambda: owners(rig) == [3])
+
+    rig.await_caught_up()
+    first.stop()
+    assert first.said("handed over") and not first.said("warning")
+    rig.assert_exactly_once()
+
+
+def outlive_a_zombie(rig, *faults):
+    """One worker stops with alerts in hand, a second takes its place and moves on, and then the first wakes."""
+    rig.kafka["poll_interval_seconds"] = 4
+    rig.create(partitions=2)
+    frozen = faults[0].startswith("freeze")
+    with rig.under_load():
+        zombie = rig.start(faults=faults)
+        zombie.await_words("frozen" if frozen else "stalled")
+        successor = rig.start()
+        rig.await_caught_up()
+        zombie.send_signal(signal.SIGCONT if frozen else signal.SIGUSR1)
+        zombie.await_words("going back to the last commit")
+        wait_until(lambda: owners(rig) == [1, 1])
+    rig.await_caught_up()
+    zombie.stop()
+    successor.stop()
+
+
+@pytest.mark.parametrize("fault", ["freeze-before-sending", "freeze-after-offsets", "stall-before-sending"])
+def test_a_zombie_publishes_nothing(rig, fault):
+    outlive_a_zombie(rig, fault)
+
+    rig.assert_exactly_once()
+
+
+def test_without_fencing_a_zombie_doubles_alerts(rig):
+    outlive_a_zombie(rig, "freeze-before-sending", "no-fencing")
+
+    with pytest.raises(AssertionError, match=r"alerts differ: [1-9]\d* extra"):
+        rig.assert_exactly_once()
+
+
+def test_brokers_that_die_in_mid_transaction(tmp_path, long):
+    """First one broker in three is lost, then all of them for longer than any timeout."""
+    with cluster(free_ports(3)) as brokers, closing(Rig(brokers.address, tmp_path)) as rig:
+        rig.kafka |= {"snapshot_records": 2000, "connect_timeout_seconds": 2}
+        rig.create(partitions=3, replicas=3)
+        rig.feed(500)
+        worker = rig.start(faults=["freeze-on-request"])
+        rig.await_caught_up()
+
+        def kill_in_a_transaction(*nodes):
+            freezes = worker.log.read_text().count("frozen")
+            worker.send_signal(signal.SIGUSR2)
+            rig.feed(500)
+            wait_until(lambda: worker.log.read_text().count("frozen") > freezes)
+            brokers.kill(*nodes)
+            worker.send_signal(signal.SIGCONT)
+
+        for node in brokers.nodes if long else [0]:
+            kill_in_a_transaction(node)
+            rig.feed(500)
+            rig.await_caught_up()
+            if long:
+                brokers.start(node)
+                wait_until(lambda: is_fully_replicated(rig))
+
+        survivors = list(brokers.running)
+        kill_in_a_transaction(*survivors)
+        worker.await_words("waiting for one")
+        held = resources(worker)
+        time.sleep(60 if long else 10)
+        assert resources(worker) <= held + 4  # an attempt to connect may be under way
+        brokers.start(*brokers.nodes)
+        worker.await_words("the brokers are back")
+        rig.feed(500)
+        rig.await_caught_up()
+
+        worker.stop()
+        rig.assert_exactly_once()
+
+
+def is_fully_replicated(rig):
+    with rig.admin() as admin:
+        return all(len(part["isr_nodes"]) == 3 for topic in admin.describe_topics() for part in topic["partitions"])
+
+
+def resources(process):
+    """Its threads and open files."""
+    return sum(len(list(Path(f"/proc/{process.pid}", kind).iterdir())) for kind in ("task", "fd"))
