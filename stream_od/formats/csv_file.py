@@ -81,13 +81,19 @@ class _RowReader:
             table = self._parse(rows)
         except pa.ArrowInvalid:
             rows.decode()  # Tells bad bytes from ragged rows.
-            return self._read_each([self._fitted(row) for row in self.splitter.each_row(rows) if row.strip(b" ")])
+            return self._read_each(
+                [self._fitted(row) for row in self.splitter.each_row(rows) if not self._is_blank(row)]
+            )
         return self._decoded(table, len(table), [])
 
     def _read_each(self, rows: list[bytes | BadLine]) -> Decoded:
         bad = [(self._offset + place, row) for place, row in enumerate(rows) if isinstance(row, BadLine)]
         table = self._parse(b"".join(row + b"\n" for row in rows if isinstance(row, bytes)))
         return self._decoded(table, len(rows), [Rejection(offset, row.reason, row.raw) for offset, row in bad])
+
+    def _is_blank(self, row: bytes) -> bool:
+        """Where spaces alone make a whole row, it counts here as it does for Arrow."""
+        return not row or (not row.strip(b" ") and self.splitter.width(row) != len(self._layout.names))
 
     def _fitted(self, row: bytes) -> bytes | BadLine:
         """Some programs leave out empty cells at the end of a row, and some add them."""
