@@ -1,0 +1,1 @@
+"""The calibrated model: several views of a record, each turned into a chance by a gauge, and the rarest one wins."""

@@ -1,0 +1,120 @@
+"""Turns a record's measurements into its score, and decides what may be learned from it. It changes no model."""
+
+import math
+
+import numpy as np
+
+from stream_od.arrays import Floats, Struct
+from stream_od.detectors.auto.layout import (
+    FLOWING,
+    JUMP,
+    LEVEL,
+    NOVELTY,
+    RARITY,
+    RESIDUAL,
+    SIGNALS,
+    UNUSUAL,
+    VALUE,
+    VIEWS,
+    WARM_UP,
+    Model,
+    Work,
+)
+from stream_od.detectors.auto.measure import measure
+from stream_od.kernel import kernel
+from stream_od.state import gauge, precedents, sketch
+
+FOREIGN = 6.5
+"""A signal this surprising is left out of all learning. Leaving out so little does not thin a true tail."""
+FOREIGN_SCORE = 4.5
+MAIN_VIEW = 0.5
+"""A view with this weight ranks the ordinary records too. The others speak only of the tail."""
+TYPICAL = 1.0
+NOVELTY_REACH = 0.9
+"""Novelty rests on counting, which cannot vouch for much more than UNUSUAL."""
+
+
+@kernel
+def _gather_signals(model: Model, work: Work) -> float:
+    """Each signal's view is its most surprising field. Returns the largest novelty."""
+    raw, novelty = work.verdict.raw, 0.0
+    for j in range(len(model.fields)):
+        field, reading = model.fields[j], work.readings[j]
+        for signal in range(SIGNALS):
+            heard = not np.isnan(reading.signal[signal]) and field.gauges[signal].ready
+            if heard and not raw[signal] >= reading.surprise[signal]:
+                raw[signal] = reading.surprise[signal]
+        if not np.isnan(reading.count) and field.active and not raw[RARITY] >= reading.surprise[RARITY]:
+            raw[RARITY] = reading.surprise[RARITY]
+        novelty = max(novelty, reading.novelty[VALUE], reading.novelty[LEVEL])
+    return novelty
+
+
+@kernel
+def _below_unusual(score: float) -> float:
+    """Keeps the order of scores, but none reaches UNUSUAL."""
+    return min(score, UNUSUAL - 1.0 / max(score - UNUSUAL + 2.0, 1.0))
+
+
+@kernel
+def _weigh_views(head: Struct, verdict: Struct) -> None:
+    verdict.score, verdict.lead, verdict.typical = 0.0, VALUE, True
+    for view in range(VIEWS):
+        held, raw = head.views[view], verdict.raw[view]
+        if head.weights[view] >= MAIN_VIEW and not np.isnan(raw):
+            surprise = gauge.high_surprise(held, raw)
+            score, verdict.typical = surprise - head.costs[view], surprise < TYPICAL
+        elif head.weights[view] and held.ready and raw > held.high.start:
+            score = gauge.tail_surprise(held, raw) - head.costs[view]
+            score -= max(UNUSUAL - score, 0.0)  # short of an alarm, it would only blur the main view's ranking
+        else:
+            continue
+        if head.settling and view >= RESIDUAL:
+            score = _below_unusual(score)
+        if score > verdict.score:
+            verdict.score, verdict.lead = score, view
+
+
+@kernel
+def foreignness(field: Struct, reading: Struct, signal: int) -> float:
+    """A signal's surprise, less what is owed to doubt about its tail."""
+    held = field.gauges[signal]
+    if reading.surprise[signal] < FOREIGN:
+        return 0.0
+    side = held.high if reading.signal[signal] > held.high.start else held.low
+    sure = reading.surprise[signal] - 16.0 / (side.share * held.sketch.total)
+    return sure if signal in (VALUE, JUMP) else 0.5 * sure  # the others are derived, and their tails less regular
+
+
+@kernel
+def _find_foreign(model: Model, work: Work) -> None:
+    worst, verdict = FOREIGN, work.verdict
+    for j in range(len(model.fields)):
+        field, reading = model.fields[j], work.readings[j]
+        for signal in range(SIGNALS):
+            if foreignness(field, reading, signal) >= worst:
+                worst, held, x = foreignness(field, reading, signal), field.gauges[signal], reading.signal[signal]
+                tolerance = max(1.5 * gauge.spread(held), 0.1 * abs(x - sketch.quantile(held.sketch, 0.5)))
+                verdict.foreign = True
+                verdict.recurring = precedents.recurs(field.precedents[signal], x, tolerance, model.head.count)
+
+
+@kernel
+def judge(model: Model, row: Floats, local_time: float, work: Work) -> None:
+    """Fill in `work`. The score is the largest calibrated surprise of any view, less that view's cost."""
+    head, verdict = model.head, work.verdict
+    measure(model, row, local_time, work)
+    novelty = _gather_signals(model, work)
+    _weigh_views(head, verdict)
+    if novelty and head.mode <= FLOWING:
+        novelty -= math.log10(2.0 * len(row))
+        novelty = min(novelty, UNUSUAL + NOVELTY_REACH * math.tanh(max(novelty - UNUSUAL, 0.0) / NOVELTY_REACH))
+        if novelty > verdict.score:
+            verdict.score, verdict.lead = novelty, NOVELTY
+    verdict.foreign, verdict.recurring = False, False
+    if verdict.score >= FOREIGN_SCORE or head.count < WARM_UP:
+        _find_foreign(model, work)
+    if head.count < WARM_UP:
+        verdict.score = 0.0
+    elif verdict.recurring:
+        verdict.score = _below_unusual(verdict.score)

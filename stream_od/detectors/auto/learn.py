@@ -1,0 +1,164 @@
+"""Learns one record, from what `judge` left in the work space."""
+
+import numpy as np
+
+from stream_od.arrays import Floats, Struct
+from stream_od.detectors.auto import categories, geometry, numbers
+from stream_od.detectors.auto.judge import FOREIGN, foreignness
+from stream_od.detectors.auto.layout import (
+    CATEGORY,
+    DISTANCE,
+    FLOWING,
+    LEVEL,
+    NUMBER,
+    POINTS,
+    RARITY,
+    SAMPLE,
+    SIGNALS,
+    STEPS,
+    UNUSUAL,
+    VALUE,
+    VIEWS,
+    Model,
+    Work,
+    pca_of,
+)
+from stream_od.detectors.auto.refit import LONG_HALF_LIFE, forget_field, refit, renew_geometry
+from stream_od.kernel import kernel
+from stream_od.state import counter, episode, gauge, landmarks, pca, precedents
+from stream_od.state.hashing import draw
+
+ATYPICAL_WEIGHT = 0.1
+"""The geometry learns this share of the most outlying tenth, so that it describes the ordinary and can still move."""
+SAMPLE_MEMORY = 4096
+LARGEST_DEVIATION = 10.0
+OFFENDING = 0.2
+"""Adoption forgets a signal that was unusual in this share of the episode."""
+SETTLING = 96
+ECHO_LIMIT = 12.0
+"""In scales of its tail: one wild record raises the smoothed distance of those after it no further."""
+THIN, ADMIT, REPLACE = range(3)
+
+
+@kernel
+def follow(model: Model, work: Work, local_time: float, frozen: bool, adopting: bool) -> None:
+    """What is kept of every record, learned or not."""
+    head, verdict = model.head, work.verdict
+    for j in range(len(model.fields)):
+        field, reading = model.fields[j], work.readings[j]
+        if not np.isnan(reading.signal[VALUE]):
+            numbers.follow(field, reading, local_time, verdict.score < UNUSUAL, verdict.foreign)
+        if frozen or head.was_frozen:
+            for signal in range(SIGNALS + 1):
+                offence = reading.surprise[signal] >= (2.0 if signal == RARITY else 3.0)
+                field.offences[signal] = field.offences[signal] + offence if frozen else 0
+        if verdict.foreign and adopting:
+            for signal in range(SIGNALS):
+                if foreignness(field, reading, signal) >= FOREIGN:
+                    precedents.add(field.precedents[signal], reading.signal[signal], head.count)
+    if not np.isnan(verdict.raw[DISTANCE]):
+        tail = head.views[DISTANCE].high
+        limit = tail.start + ECHO_LIMIT * tail.scale if head.views[DISTANCE].ready else np.inf
+        head.echo = min(verdict.raw[DISTANCE], limit)
+    head.was_frozen = frozen
+    head.count += 1
+
+
+@kernel
+def _learn_components(model: Model, which: int, work: Work, weight: float) -> None:
+    deviation = work.deviation[which]
+    for j in range(len(deviation)):
+        deviation[j] = min(max(deviation[j], -LARGEST_DEVIATION), LARGEST_DEVIATION)
+    pca.add(pca_of(model, which), work.point[which], deviation, weight)
+
+
+@kernel
+def _sample(model: Model, row: Floats, weight: float) -> None:
+    """Reservoir sampling, which favours the recent once the model is older than SAMPLE_MEMORY."""
+    head = model.head
+    if draw(head.count, ADMIT) * min(head.age, SAMPLE_MEMORY) < weight * SAMPLE:
+        slot = head.sampled if head.sampled < SAMPLE else int(draw(head.count, REPLACE) * SAMPLE)
+        head.sampled = min(head.sampled + 1, SAMPLE)
+        for j in range(len(row)):
+            model.fields[j].sample_cell[slot] = row[j]
+            geometry.place_sample(model.fields[j], slot)
+
+
+@kernel
+def _learn_views(head: Struct, verdict: Struct, chance: float) -> None:
+    for view in range(VIEWS):
+        raw, held = verdict.raw[view], head.views[view]
+        if head.weights[view] and not np.isnan(raw):
+            gauge.add(held, raw if verdict.recurring else gauge.clip(held, raw), chance)
+
+
+@kernel
+def absorb(model: Model, row: Floats, work: Work) -> None:
+    """Take the record as an example of the ordinary."""
+    head, verdict, any_category = model.head, work.verdict, False
+    chance, weight = draw(head.count, THIN), 1.0 if verdict.typical else ATYPICAL_WEIGHT
+    for j in range(len(row)):
+        field = model.fields[j]
+        if field.kind == NUMBER and not np.isnan(row[j]):
+            numbers.learn(field, work.readings[j], verdict.recurring, chance)
+        elif field.kind == CATEGORY:
+            categories.learn(field, row[j])
+            any_category = True
+    if any_category:
+        categories.pair_up(model, row, work.readings, True)
+    if head.refits:
+        _learn_components(model, POINTS, work, weight)
+        if head.mode == FLOWING:
+            _learn_components(model, STEPS, work, weight)
+    if head.settling:
+        head.settling -= 1
+    elif head.age >= 64:
+        _learn_views(head, verdict, chance)
+    _sample(model, row, weight)
+    head.age += 1
+    head.since_refit += 1
+    if head.since_refit >= max(head.refit_after, 16):
+        refit(model)
+
+
+@kernel
+def retype(model: Model, j: int, kind: int) -> None:
+    """Start afresh on a field if it is now to be scored in another way."""
+    if model.fields[j].kind != kind:
+        if model.fields[j].active:
+            renew_geometry(model.head)
+        forget_field(model, j)
+        model.fields[j].kind = kind
+
+
+@kernel
+def restart(model: Model, mode: int, shared: bool) -> None:
+    """Make a used model as good as new."""
+    head = model.head
+    for j in range(len(model.fields)):
+        forget_field(model, j)
+        for signal in (VALUE, LEVEL):
+            landmarks.clear(model.fields[j].landmarks[signal])
+    for view in range(VIEWS):
+        gauge.clear(head.views[view])
+    counter.clear(head.pairs)
+    episode.clear(head.episode)
+    renew_geometry(head)
+    head.mode, head.shared, head.count, head.since_refit, head.refits, head.settling = mode, shared, 0, 0, 0, 0
+
+
+@kernel
+def adopt(model: Model, records: int) -> None:
+    """Accept an episode of this many records as the new ordinary, and forget only what it contradicts."""
+    head = model.head
+    for j in range(len(model.fields)):
+        field = model.fields[j]
+        if max(field.offences[VALUE], field.offences[RARITY]) > OFFENDING * records:
+            forget_field(model, j)
+        for signal in range(SIGNALS):
+            if field.offences[signal] > OFFENDING * records:
+                gauge.clear(field.gauges[signal])
+    for which in (POINTS, STEPS):
+        components = pca_of(model, which)
+        pca.fade(components, min(records / min(head.count, LONG_HALF_LIFE), 1.0))
+    head.age, head.sampled, head.refit_after, head.settling = 0, 0, 0, SETTLING

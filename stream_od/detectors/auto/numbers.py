@@ -1,0 +1,137 @@
+"""The signals of a numeric field: its value, its level against the season, and its jump from the record before."""
+
+import math
+
+import numpy as np
+
+from stream_od.arrays import Struct
+from stream_od.detectors.auto.geometry import place_number
+from stream_od.detectors.auto.layout import JUMP, LEVEL, RESIDUAL, SIGNALS, VALUE
+from stream_od.kernel import kernel
+from stream_od.state import gauge, landmarks, moments, season, sketch
+
+LEVEL_MEMORY = 8.0
+SMOOTH = 0.5
+"""The correlation with the record before from which a field's level and jumps are watched."""
+NOVELTY_STEP = 0.03
+"""A new value is ten times less likely for each such share of the range that parts it from all earlier ones."""
+
+
+@kernel
+def read(field: Struct, x: float, local_time: float, shared: bool, reading: Struct) -> None:
+    series, smooth = not (shared or np.isnan(local_time)), field.memory > SMOOTH and not shared
+    reading.signal[VALUE] = x
+    reading.surprise[VALUE] = gauge.surprise(field.gauges[VALUE], x)
+    reading.forecast = season.forecast(field.season, local_time) if field.season.period else 0.0
+    if series or smooth or field.season.period:
+        _read_level(field, x - reading.forecast, 1.0 if shared else LEVEL_MEMORY, reading)
+    if series:
+        for signal in (VALUE, LEVEL):
+            reading.novelty[signal] = _novelty(field.landmarks[signal], reading.signal[signal])
+    if field.seen and not shared:
+        # Coming back from a fault is no jump.
+        returned = abs(x - field.last_ordinary) < abs(x - field.previous)
+        reading.before = field.last_ordinary if returned else field.previous
+        if smooth:
+            reading.signal[JUMP] = x - reading.before
+            reading.surprise[JUMP] = gauge.surprise(field.gauges[JUMP], x - reading.before)
+
+
+@kernel
+def _read_level(field: Struct, residual: float, memory: float, reading: Struct) -> None:
+    levels = field.gauges[LEVEL]
+    level = field.level + (residual - field.level) / memory if levels.sketch.size else residual
+    reading.signal[LEVEL] = level
+    # An ordinary record does not answer for a level that those before it raised.
+    if min(level, residual) > levels.high.start or max(level, residual) < -levels.low.start:
+        reading.surprise[LEVEL] = gauge.surprise(levels, level)
+
+
+@kernel
+def _novelty(seen: Struct, x: float) -> float:
+    """The surprise of a reading where there has been none: about one in the records seen, and less the farther."""
+    if seen.count < 200 or np.isnan(x):
+        return 0.0
+    distance = landmarks.novelty(seen, x)
+    return min(math.log10(seen.count), 3.7) + distance / NOVELTY_STEP if distance * landmarks.RESOLUTION > 1.0 else 0.0
+
+
+@kernel
+def follow(field: Struct, reading: Struct, local_time: float, ordinary: bool, foreign: bool) -> None:
+    """Keep up with the stream, whether or not this record is learned."""
+    x = reading.signal[VALUE]
+    if ordinary or not field.seen:
+        field.last_ordinary = x
+    field.previous = x
+    field.seen += 1
+    if not (foreign or np.isnan(reading.signal[LEVEL])):
+        field.level = reading.signal[LEVEL]
+    if np.isnan(local_time):
+        return
+    for signal in (VALUE, LEVEL):
+        if not np.isnan(reading.signal[signal]):
+            landmarks.add(field.landmarks[signal], reading.signal[signal])
+    period = field.season.period
+    season.add(field.season, gauge.clip(field.gauges[VALUE], x), local_time)
+    if field.season.period != period:
+        gauge.clear(field.gauges[LEVEL])
+        landmarks.clear(field.landmarks[LEVEL])
+
+
+@kernel
+def learn(field: Struct, reading: Struct, recurring: bool, chance: float) -> None:
+    for signal in range(SIGNALS):
+        x, held = reading.signal[signal], field.gauges[signal]
+        if not np.isnan(x):
+            gauge.add(held, x if recurring else gauge.clip(held, x), chance)
+    if field.active and not np.isnan(reading.before) and (field.points.weight < 256.0 or chance * gauge.THINNING < 1.0):
+        point = min(max(place_number(field, reading.signal[VALUE]), -4.0), 4.0)
+        moments.add(field.points, point)
+        moments.add(field.steps, point - min(max(place_number(field, reading.before), -4.0), 4.0))
+
+
+@kernel
+def unit_of_constant(value: float) -> float:
+    """A constant has no spread to measure a change by: take a hundredth of it, and a whole step for a whole number."""
+    return max(0.01 * abs(value), 1.0 if value == np.floor(value) else 1e-100)
+
+
+@kernel
+def _least_scale(field: Struct, signal: int) -> float:
+    """A floor for the scale of a signal's tails, so that a hair beyond a hard edge is no surprise."""
+    # A wandering signal's peaks come from a few excursions, which understate how far the next may go.
+    wandering = field.memory**2 if signal == VALUE else 1.0 if signal == LEVEL else 0.0
+    own = gauge.spread(field.gauges[signal]) * (0.1 + 0.15 * wandering)
+    return max(own, 0.01 * (1.0 if signal == RESIDUAL else field.spread))
+
+
+@kernel
+def refit(field: Struct, retained: float, with_tails: bool) -> None:
+    values = field.gauges[VALUE]
+    for signal in range(SIGNALS):
+        sketch.refresh(field.gauges[signal].sketch, retained)
+    field.active = values.sketch.total >= 8.0
+    if not field.active:
+        return
+    moments.fade(field.points, retained)
+    moments.fade(field.steps, retained)
+    if field.points.weight > 32.0 and field.points.squares > 0.0:
+        field.memory = max(1.0 - 0.5 * field.steps.squares / field.points.squares, 0.0)
+    field.centre, spread = sketch.quantile(values.sketch, 0.5), gauge.spread(values)
+    field.spread = max(spread, 1e-100) if spread > 0.0 else unit_of_constant(field.centre)
+    for signal in range(SIGNALS):
+        held = field.gauges[signal]
+        if held.sketch.size and (with_tails or not held.ready):
+            gauge.refit(held, _least_scale(field, signal) if spread > 0.0 else field.spread)
+
+
+@kernel
+def clear(field: Struct) -> None:
+    for signal in range(SIGNALS):
+        gauge.clear(field.gauges[signal])
+        field.precedents[signal].count, field.precedents[signal].last = 0, 0
+    moments.fade(field.points, 0.0)
+    moments.fade(field.steps, 0.0)
+    season.clear(field.season)
+    landmarks.clear(field.landmarks[LEVEL])
+    field.seen, field.memory = 0, 0.0
