@@ -57,3 +57,5 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     resolution: Resolution | UnsetType = UNSET
     offsets: list[int] | UnsetType = UNSET
     """On a resolved alert: the first flagged offsets of the incident."""
+    keys: list[str] | UnsetType = UNSET
+    """On a summary of many keys with one cause: those that have joined since its last alert."""

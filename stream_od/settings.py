@@ -1,12 +1,49 @@
 """What the engine can be told. Every setting has a default that needs no tuning."""
 
+import datetime
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 from msgspec import Meta
 
 DetectorName = Literal["auto", "isod", "iaof", "sigma"]
 Role = Literal["number", "category", "counter", "id", "ignore", "mask"]
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+
+
+class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """An operator's word on the fields and keys that match two patterns, in which `*` stands for any text."""
+
+    name: str | None = None
+    field: str = "*"
+    key: str = "*"
+
+    direction: Literal["up", "down"] | None = None
+    min_deviation: Annotated[float, Meta(ge=0)] | None = None
+    min: float | None = None
+    max: float | None = None
+    mute: bool = False
+
+    start: datetime.datetime | None = None
+    end: datetime.datetime | None = None
+    daily_start: datetime.time | None = None
+    daily_end: datetime.time | None = None
+    weekdays: tuple[Weekday, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not (self.mute or self.direction or self.min_deviation is not None or self.has_limits):
+            raise ValueError("a rule needs one of direction, min_deviation, min, max and mute")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("a rule's min is above its max")
+        if (self.daily_start is None) != (self.daily_end is None):
+            raise ValueError("daily_start and daily_end go together")
+        if self.start and self.end and bool(self.start.tzinfo) == bool(self.end.tzinfo) and self.start >= self.end:
+            raise ValueError("a rule's end is not after its start")
+
+    @property
+    def has_limits(self) -> bool:
+        return self.min is not None or self.max is not None
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -20,11 +57,23 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     false_alarm_rate: Annotated[float, Meta(ge=1e-15, le=0.1)] = 1e-4
     false_alerts_per_day: Annotated[float, Meta(gt=0)] = 10.0
     fold: bool = True
+    timezone: str = "UTC"
+    adopt: bool = True
+    adopt_after_minutes: Annotated[float, Meta(ge=0)] = 60.0
+    memory_mb: Annotated[int, Meta(ge=1, le=100_000)] = 512
+    rules: tuple[Rule, ...] = ()
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"unknown timezone {self.timezone!r}: use a name such as 'Europe/Berlin'") from None
 
     @property
     def roles(self) -> dict[str, Role]:
         """The role given to each named field. It also holds for the fields nested below that name."""
-        return self.fields | dict.fromkeys(self.id, "id") | dict.fromkeys(self.ignore, "ignore")
+        ids: dict[str, Role] = {name: "id" for name in self.id if self.fields.get(name) not in ("ignore", "mask")}
+        return {**self.fields, **ids, **dict.fromkeys(self.ignore, "ignore")}
 
     @property
     def hides_values(self) -> bool:

@@ -1,6 +1,5 @@
 """The one way through: a batch goes in, scores and alerts come out."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Self
@@ -8,12 +7,24 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from stream_od.alert import Alert, Range, Reason, Source
+from stream_od.alert import Alert, Source
 from stream_od.arrays import Bools, Floats
+from stream_od.detectors.tasks import LEARN
+from stream_od.engine import stream
+from stream_od.engine.alerting import Alerting, Ledger
+from stream_od.engine.fields import Fields
+from stream_od.engine.findings import Event
+from stream_od.engine.incident import Moment
+from stream_od.engine.intake import take_in
 from stream_od.engine.saved import SavedEngine
-from stream_od.errors import IncompatibleModelError
+from stream_od.engine.scorer import Scorer
+from stream_od.errors import DamagedModelError, IncompatibleModelError
 from stream_od.records.batch import Batch
+from stream_od.records.cells import Texts
 from stream_od.settings import Settings
+
+MEANINGFUL = ("key", "time", "detector", "roles")
+"""The settings that give learned state its meaning. All others may change under it."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,15 @@ class Outcome:
     alerts: list[Alert]
 
 
+class Notes(msgspec.Struct):
+    """The state that is not in arrays."""
+
+    fields: Fields
+    texts: Texts
+    ledger: Ledger
+    told: dict[str, int]
+
+
 class Engine:
     """The state of one partition or file. The same records give the same output however they are batched."""
 
@@ -30,50 +50,60 @@ class Engine:
         self, settings: Settings, topic: str | None = None, partition: int | None = None, partitions: int = 1
     ) -> None:
         self.settings, self.topic, self.partition, self.partitions = settings, topic, partition, partitions
-        self.counts: Counter[str] = Counter()
-        """Totals over the engine's whole life: records, gaps, flagged, alerts, incidents."""
-        self.time_span: tuple[float, float] | None = None
+        self.scorer = Scorer(settings)
+        self._alerting = Alerting(settings, self.scorer.roles, partitions, Ledger())
+        self._told: Counter[str] = Counter()
+
+    @property
+    def counts(self) -> Counter[str]:
+        """Totals over the engine's whole life: records, gaps, evictions, flagged, incidents and alerts."""
+        return self._told + Counter({name: self.scorer.total(name) for name in ("records", "gaps", "evictions")})
+
+    @property
+    def suppressed(self) -> Counter[str]:
+        """Flagged records that were kept quiet, by rule."""
+        return Counter(self._alerting.ledger.suppressed)
+
+    @property
+    def time_span(self) -> tuple[float, float] | None:
         """The first event time and the watermark, in seconds, where time is known."""
-        self._moments: dict[str, list[float]] = {}
+        clock = self.scorer.stream.head["clock"][0]
+        return (float(clock["latest"] - clock["elapsed"]), float(clock["latest"])) if clock["started"] else None
 
     def process(self, batch: Batch) -> Outcome:
         """Score each record, then learn it."""
-        scores, reasons = np.zeros(len(batch)), {}
-        for name, column in sorted(batch.columns.items()):
-            if name in self.settings.roles or name in (self.settings.key, self.settings.time):
-                continue
-            n, mean, squares = self._moments.get(name, (0.0, 0.0, 0.0))
-            rows = range(len(batch)) if column.rows is None else column.rows.tolist()
-            for row, x in zip(rows, column.cells({}).tolist(), strict=True):
-                if math.isnan(x):
-                    continue
-                spread = math.sqrt(squares / n) if n >= 256 else 0.0
-                if spread and (score := ((x - mean) / spread) ** 2 / 4.6) > scores[row]:
-                    scores[row] = score
-                    reasons[row] = Reason(name, x, Range(mean - 3 * spread, mean + 3 * spread), 1.0, "isod")
-                n, step = n + 1, x - mean
-                mean += step / n
-                squares += step * (x - mean)
-            self._moments[name] = [n, mean, squares]
-        flagged = scores > -math.log10(self.settings.false_alarm_rate)
-        alerts = [self._alert(batch, row, float(scores[row]), reasons[row]) for row in np.flatnonzero(flagged).tolist()]
-        self.counts.update(records=len(batch), flagged=len(alerts), alerts=len(alerts), incidents=len(alerts))
-        return Outcome(scores, flagged, alerts)
+        scorer, alerting = self.scorer, self._alerting
+        intake = take_in(batch, self.settings, scorer.roles)
+        cells, stretches = scorer.arrange(intake, LEARN)
+        breaches = alerting.rules.breaches(cells, scorer.names, intake, stretches)
+        intake.records["forced"][list(breaches)] = True
+        alerting.look_up(scorer.names, scorer.texts)
+        times, alerts = intake.records["time"], list[Alert]()
+        for event, findings in scorer.run(cells, intake.records, stretches, LEARN):
+            moment, key = self._moment(batch, event, float(times[event.row])), intake.label(event.row)
+            if event.what != stream.FLAGGED:
+                alerts += alerting.handle(event, findings, key, moment)
+            elif (kept := alerting.screen(event, findings, breaches.get(event.row, []), key, moment.time)) is not None:
+                alerts += alerting.flag(event, kept, key, moment)
+            else:
+                intake.records["flagged"][event.row] = False
+        flagged = intake.records["flagged"].copy()
+        opened = sum(alert.status == "open" for alert in alerts)
+        self._told.update(flagged=int(flagged.sum()), incidents=opened, alerts=len(alerts))
+        return Outcome(intake.records["score"].copy(), flagged, alerts)
 
-    def _alert(self, batch: Batch, row: int, score: float, reason: Reason) -> Alert:
-        source = Source(self.topic, self.partition, int(batch.offsets[row]))
-        name = f"{source.topic}-{source.partition}-{source.offset}"
-        return Alert(
-            id=name, incident=name, status="open", kind="outlier", severity="warning", score=score, key=None,
-            time=None, source=source, count=1, summary=f"{reason.field} is {reason.value}", reasons=[reason],
-            record=batch.record(row),
-        )  # fmt: skip
+    def _moment(self, batch: Batch, event: Event, time: float) -> Moment:
+        source = Source(self.topic, self.partition, int(batch.offsets[event.row]))
+        shown = self.scorer.roles.shown_record
+        return Moment(source, time, event.elapsed, event.records, lambda: shown(batch.record(event.row)))
 
     def excuse_absent_keys(self) -> None:
         """Raise no `silent` alert for a key until it is seen again: it may have moved to another partition."""
+        self.scorer.stream.keys["excused"][1 : self.scorer.total("keys") + 1] = True
 
     def save(self) -> SavedEngine:
-        return SavedEngine(self.settings, {}, msgspec.json.encode([self._moments, self.counts]))
+        notes = Notes(self.scorer.fields, self.scorer.counted_texts(), self._alerting.ledger, self._told)
+        return SavedEngine(self.settings, self.scorer.arrays(), msgspec.json.encode(notes))
 
     @classmethod
     def restore(
@@ -84,16 +114,21 @@ class Engine:
         partition: int | None = None,
         partitions: int = 1,
     ) -> Self:
-        """Go on from `saved`. Thresholds and rules may differ from those it was learned under; the rest may not."""
-        for name in ("key", "time", "detector", "roles"):
+        for name in MEANINGFUL:
             before, now = getattr(saved.settings, name), getattr(settings, name)
             if before != now:
                 raise IncompatibleModelError(f"the model was learned with {name} {before!r}, not {now!r}")
+        try:
+            notes = msgspec.json.decode(saved.notes, type=Notes)
+        except msgspec.MsgspecError as error:
+            raise DamagedModelError(f"the model is malformed: {error}") from error
         engine = cls(settings, topic, partition, partitions)
-        engine._moments, counts = msgspec.json.decode(saved.notes)
-        engine.counts.update(counts)
+        engine.scorer.restore(saved.arrays, notes.fields, notes.texts)
+        engine._alerting.ledger = notes.ledger
+        engine._told.update(notes.told)
         return engine
 
 
 def compile_kernels() -> None:
     """Compile, or load from the cache, all that an engine calls."""
+    Engine(Settings(key="key")).process(Batch.from_records([{"key": "a", "value": 1.0}], np.arange(1)))

@@ -1,0 +1,58 @@
+"""The compiled loop's events and reasons, as Python reads them."""
+
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stream_od.alert import Kind
+from stream_od.detectors.auto import explain
+
+_KINDS: dict[int, Kind] = {explain.STUCK: "stuck", explain.BURST: "burst", explain.SILENT: "silent"}
+
+
+class Event(NamedTuple):
+    """See `stream.EVENT`."""
+
+    what: int
+    row: int
+    key: int
+    key_records: int
+    judge: int
+    score: float
+    records: int
+    elapsed: float
+    rate: float
+    first_reason: int
+    last_reason: int
+
+
+class Finding(NamedTuple):
+    """One field's part in a flagged record, not yet put into words. See `explain.REASON`."""
+
+    field: int
+    cause: int
+    strength: float
+    share: float
+    value: int
+    expected: int
+    low: float
+    high: float
+    partner: int = -1
+    partner_value: int = 0
+    repeats: int = 0
+    commons: int = 0
+    common: Sequence[int] = ()
+
+    @property
+    def kind(self) -> Kind:
+        return _KINDS.get(self.cause, "outlier")
+
+    @property
+    def deviation(self) -> float:
+        """How far above the expected the value is, or NaN where either is no number."""
+        return number_in(self.value) - number_in(self.expected)
+
+
+def number_in(bits: int) -> float:
+    number: float = struct.unpack("d", struct.pack("q", bits))[0]
+    return number

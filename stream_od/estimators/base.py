@@ -1,0 +1,64 @@
+"""The verbs that every detector shares."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from river.base import AnomalyDetector
+
+from stream_od.alert import Reason
+from stream_od.arrays import Floats
+from stream_od.detectors.tasks import LEARN, SCORE
+from stream_od.records.batch import Batch
+
+Record = dict[Any, Any]
+Table = Any
+"""A 2-D array, whose columns are the fields "0", "1" and so on, or any data frame."""
+
+ROWS_AT_ONCE = 8192
+"""An array is worked through in pieces that fit in the processor's cache."""
+
+
+class OnlineDetector(AnomalyDetector):
+    """Records may be nested, have gaps, and gain fields. How they are cut into batches never changes a score."""
+
+    def score_one(self, x: Record) -> float:
+        return self._run_record(x, SCORE)
+
+    def learn_one(self, x: Record) -> None:
+        self._run_record(x, LEARN)
+
+    @abstractmethod
+    def explain_one(self, x: Record) -> list[Reason]:
+        """The fields behind a record's score, strongest first."""
+
+    def score_many(self, X: Table) -> Floats:
+        """Score each row against the model as it is."""
+        return self._run_table(X, SCORE)
+
+    def learn_many(self, X: Table) -> None:
+        self._run_table(X, LEARN)
+
+    def score_learn_many(self, X: Table) -> Floats:
+        """Score each row, then learn it."""
+        return self._run_table(X, LEARN)
+
+    def _run_table(self, table: Table, task: int) -> Floats:
+        return np.concatenate([self._run_batch(batch, task) for batch in _batches(table)])
+
+    def _run_record(self, x: Record, task: int) -> float:
+        return float(self._run_batch(batch_of(x), task)[0])
+
+    @abstractmethod
+    def _run_batch(self, batch: Batch, task: int) -> Floats: ...
+
+
+def batch_of(x: Record) -> Batch:
+    return Batch.from_records([x], np.zeros(1, np.int64))
+
+
+def _batches(table: Table) -> Iterator[Batch]:
+    if isinstance(table, np.ndarray) and table.ndim == 2 and len(table):
+        return (Batch.from_table(table[start : start + ROWS_AT_ONCE]) for start in range(0, len(table), ROWS_AT_ONCE))
+    return iter([Batch.from_table(table)])

@@ -1,0 +1,98 @@
+"""The service's model as a river estimator."""
+
+import math
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from stream_od.alert import Reason
+from stream_od.arrays import Floats
+from stream_od.detectors.tasks import EXPLAIN, LEARN
+from stream_od.engine.engine import Engine
+from stream_od.engine.intake import take_in
+from stream_od.engine.wording import Wording
+from stream_od.estimators.base import OnlineDetector, Record, batch_of
+from stream_od.formats.model_file import read_model, write_model
+from stream_od.records.batch import Batch, flatten
+from stream_od.records.cells import Texts, cell
+from stream_od.settings import Settings
+
+
+class Detector(OnlineDetector):
+    """The calibrated model that `stream-od run` and `stream-od replay` use. It needs no tuning.
+
+    The score is about -log10 of the chance that an ordinary record looks this unusual, so 4 means one in ten thousand.
+    The first 256 records score 0. Ids, counters, timestamps and free text are recognised and left out.
+
+    Parameters
+    ----------
+    key
+        A field that gives each of its values a baseline of its own.
+    time
+        The field that holds the event time, for daily and weekly cycles and for bursts.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stream_od import Detector
+    >>> model = Detector()
+    >>> for temp, rpm in np.random.default_rng(0).normal([70, 1500], [2, 20], (2000, 2)):
+    ...     model.learn_one({"temp": temp, "rpm": rpm})
+    >>> model.score_one({"temp": 71, "rpm": 1490}) < 1, model.score_one({"temp": 98, "rpm": 1490}) > 4
+    (True, True)
+    >>> model.explain_one({"temp": 98, "rpm": 1490})[0].field
+    'temp'
+    """
+
+    def __init__(self, key: str | None = None, time: str | None = None) -> None:
+        self.key, self.time = key, time
+        self._use(Engine(Settings(key=key, time=time)))
+
+    def _use(self, engine: Engine) -> None:
+        settings = engine.settings
+        self._engine = engine
+        self._is_plain = not (settings.key or settings.time or settings.missing or settings.hides_values)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model atomically, in the format of `--save-model`."""
+        write_model(Path(path), self._engine.save())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a model from `save` or `--save-model`, with the settings that it was learned under."""
+        saved = read_model(Path(path))
+        detector = cls(saved.settings.key, saved.settings.time)
+        detector._use(Engine.restore(saved, saved.settings))
+        return detector
+
+    def explain_one(self, x: Record) -> list[Reason]:
+        scorer = self._engine.scorer
+        intake = take_in(batch_of(x), scorer.settings, scorer.roles)
+        cells, stretches = scorer.arrange(intake, EXPLAIN)
+        findings = [finding for _, found in scorer.run(cells, intake.records, stretches, EXPLAIN) for finding in found]
+        findings.sort(key=lambda finding: finding.share, reverse=True)
+        return Wording(scorer.names, scorer.texts | intake.texts, scorer.roles).explain(findings)[1]
+
+    def _run_batch(self, batch: Batch, task: int) -> Floats:
+        scorer = self._engine.scorer
+        intake = take_in(batch, scorer.settings, scorer.roles)
+        cells, stretches = scorer.arrange(intake, task)
+        for _ in scorer.run(cells, intake.records, stretches, task):
+            pass
+        return np.array(intake.records["score"])
+
+    def _run_record(self, x: Record, task: int) -> float:
+        """Skips the building of a batch, which would cost ten times what the score does."""
+        if not self._is_plain:
+            return super()._run_record(x, task)
+        scorer = self._engine.scorer
+        places, row, texts = scorer.fields.places, [math.nan] * len(scorer.names), Texts()
+        for name, value in flatten(x):
+            place = places.get(name)
+            if place is not None:
+                row[place] = cell(value, texts)
+            elif task == LEARN and value is not None and scorer.awaits(name):
+                return super()._run_record(x, task)
+        return scorer.run_one(row, texts, task)
