@@ -32,7 +32,7 @@ class Rhythm(msgspec.Struct, frozen=True):
 
     def after(self, seconds: float, end: int, shortest_silence: float) -> "Rhythm":
         quiet = self.quiet + seconds
-        if end == self.end:
+        if end <= self.end:
             limit = max(shortest_silence, PAUSE_MARGIN * self.usual_pause)
             return replace(self, quiet=quiet, idle=self.idle or (self.arrivals > ARRIVALS_TO_LEARN and quiet > limit))
         fade = 0.5 ** (quiet / PAUSE_HALF_LIFE)

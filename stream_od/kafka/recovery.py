@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass
 
 from kafka import OffsetAndMetadata
+from msgspec.structs import replace
 
 from stream_od.engine.engine import Engine
 from stream_od.engine.saved import SavedEngine
@@ -74,23 +75,28 @@ class _Attempt:
 
     def _begin(self) -> Partition:
         """A partition without state starts from the given model, or else learns in silence from recent history."""
-        extent, model = self.reader.extent(self.input), self.recovery.model
-        if self.committed and self._within_log(self.committed.offset):
-            start = self.committed.offset
-            log.warning("%s: the group has an offset but no model, so it learns afresh", self.label)
-        elif self.job.config.start_from == "earliest" or self.number >= self.first_partitions:
-            start = extent.start
+        extent = self.reader.extent(self.input)
+        start = self._starting_offset(extent)
+        if self.recovery.model:
+            engine, oldest = self._adapt(copy.deepcopy(self.recovery.model)), start
         else:
-            start = extent.stop
-        history = 0 if model else self.job.config.kafka.history_records
-        place = (self.job.topic, self.number, self.recovery.partitions)
-        engine = Engine.restore(copy.deepcopy(model), self.settings, *place) if model else Engine(self.settings, *place)
-        partition = Partition(
-            self.number, engine, max(extent.start, start - history), self.first_partitions, self.manifests
-        )
+            # Unfolded, so that history leaves no incident open which nobody was told of, and which would hide the next.
+            engine = Engine(replace(self.settings, fold=False), self.job.topic, self.number, self.recovery.partitions)
+            oldest = max(extent.start, start - self.job.config.kafka.history_records)
+        partition = Partition(self.number, engine, oldest, self.first_partitions, self.manifests)
         self._replay(partition, start)
+        partition.engine = self._adapt(engine.save())
+        if self.bookmark:
+            partition.rhythm = self.bookmark.rhythm
         log.info("%s: starting at offset %d, after learning from %d records", self.label, start, partition.seen)
         return partition
+
+    def _starting_offset(self, extent: range) -> int:
+        if self.committed and self._within_log(self.committed.offset):
+            log.warning("%s: the group has an offset but no model, so it learns afresh", self.label)
+            return int(self.committed.offset)
+        was_added = self.number >= self.first_partitions
+        return extent.start if was_added or self.job.config.start_from == "earliest" else extent.stop
 
     def _load(self) -> tuple[Manifest, SavedEngine]:
         for manifest in reversed(self.snapshots):
@@ -116,7 +122,7 @@ class _Attempt:
         return partition
 
     def _catch_up(self, partition: Partition, bookmark: Bookmark) -> None:
-        self._replay(partition, max(partition.offset, bookmark.offset))
+        self._replay(partition, bookmark.offset)
         if (missing := bookmark.seen - partition.seen) > 0:
             log.warning(
                 "%s: %d records scored since the snapshot have left the log; going on without what they taught",

@@ -36,6 +36,11 @@ _HOPELESS = (
 )
 
 
+def _is_hopeless(error: Exception) -> bool:
+    """A producer that has already failed passes the cause as an argument of a general error."""
+    return any(isinstance(cause, _HOPELESS) for cause in (error, *error.args))
+
+
 @dataclass
 class Worker:
     job: Job
@@ -59,7 +64,7 @@ class Worker:
                         self._has_started = True
                         return self._serve(session)
                 except (errors.KafkaError, MembershipError, UnreachableError) as error:
-                    if not self._has_started or isinstance(error, _HOPELESS):
+                    if not self._has_started or _is_hopeless(error):
                         raise
                     log.warning("%s; going back to the last commit", error)
                 self._await_brokers()

@@ -73,6 +73,20 @@ def test_a_new_group_learns_from_recent_history_in_silence(rig):
     assert_same("scores", rig.scores(), scores[1000:])
 
 
+def test_a_fault_that_began_in_the_silent_history_still_opens_an_incident(rig):
+    hot = [json.dumps({"pump": "pump-0-0", "temp": 5000 + n, "flow": 50, "load": 50}).encode() for n in range(2)]
+    del rig.settings["from"]
+    rig.create()
+    rig.feed(1000)
+    rig.send(hot[0], key=b"pump-0-0")
+    rig.run()
+
+    rig.send(hot[1], key=b"pump-0-0")
+    rig.run()
+
+    assert [alert["status"] for alert in rig.alerts()] == ["open"]
+
+
 def test_an_exported_model_is_the_live_one_and_starts_another_service(rig, tmp_path):
     rig.create()
     rig.feed(1000)
