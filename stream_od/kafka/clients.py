@@ -3,10 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import AuthorizationError, KafkaError, KafkaTimeoutError
+from kafka.protocol.consumer import (
+    FetchResponse,
+    ListOffsetsResponse,
+    OffsetFetchResponse,
+    OffsetForLeaderEpochResponse,
+)
+from kafka.protocol.producer import ProduceResponse
 
 from stream_od.errors import StreamOdError
 from stream_od.kafka_settings import KafkaSettings
@@ -20,6 +28,9 @@ class UnreachableError(StreamOdError):
 class Clients:
     brokers: str
     settings: KafkaSettings
+
+    def __post_init__(self) -> None:
+        _build_decoders()
 
     def check_reachable(self) -> None:
         # Only a producer starts no thread before it connects, so only a producer can fail without a leak.
@@ -61,6 +72,17 @@ class Clients:
             # poll() can sleep this long although records are waiting, and so can a transaction that follows another.
             "retry_backoff_ms": 5,
         }
+
+
+@cache
+def _build_decoders() -> None:
+    """The client builds a decoder on first use, and two threads that do so at once can leave it broken for good.
+
+    These are the responses that two of our clients can be the first to get.
+    """
+    for kind in FetchResponse, ListOffsetsResponse, OffsetFetchResponse, OffsetForLeaderEpochResponse, ProduceResponse:
+        for version in range(kind.max_version + 1):
+            kind.decode(kind(version=version).encode(), version=version)
 
 
 def milliseconds(seconds: float) -> int:

@@ -37,7 +37,10 @@ class Reader:
 
     def committed(self, partition: TopicPartition) -> OffsetAndMetadata | None:
         """Waits for any transaction that holds an offset for the partition."""
-        return self._consumer.committed(partition, metadata=True, timeout_ms=milliseconds(self._patience))
+        try:
+            return self._consumer.committed(partition, metadata=True, timeout_ms=milliseconds(self._patience))
+        except KafkaTimeoutError:
+            raise KafkaTimeoutError(f"the group's offset for partition {partition.partition} cannot be read") from None
 
     def extent(self, partition: TopicPartition) -> range:
         """The offsets that can be read now."""

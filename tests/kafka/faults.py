@@ -1,6 +1,7 @@
 """Runs `stream-od` with faults patched in: `python -m tests.kafka.faults NAME,NAME run ...`."""
 
 import os
+import re
 import signal
 import sys
 import threading
@@ -67,6 +68,17 @@ def without_replay():
     recovery._Attempt._replay = lambda self, partition, stop: setattr(partition, "offset", stop)
 
 
+def report_new_decoders():
+    """Names each response whose decoder the client generates outside the main thread."""
+
+    def audit(event, details):
+        in_background = threading.current_thread() is not threading.main_thread()
+        if event == "compile" and in_background and (found := re.match(r"<codegen_decode:(\w+)_response", details[1])):
+            print("building", found[1], file=sys.stderr, flush=True)
+
+    sys.addaudithook(audit)
+
+
 FAULTS = {
     "before-sending": lambda: once(Committer, "commit", die, holds(".alerts")),
     "after-sending": lambda: in_alert_transaction("send_offsets_to_transaction", die),
@@ -81,6 +93,7 @@ FAULTS = {
     "freeze-on-request": lambda: signal.signal(signal.SIGUSR2, lambda *_: FAULTS["freeze-after-offsets"]()),
     "stall-before-sending": lambda: once(Committer, "commit", stall, holds(".alerts")),
     "stall-in-restore": lambda: once(recovery.Recovery, "recover", stall, lambda n, _: n == 0),
+    "report-new-decoders": report_new_decoders,
     "no-fencing": without_fencing,
     "no-replay": without_replay,
 }

@@ -112,6 +112,21 @@ def test_listeners_cannot_wait_for_the_broker(rig):
         join(consumer)
 
 
+def test_two_clients_never_race_to_build_a_decoder(rig):
+    rig.create(partitions=2)
+    rig.feed(1000)
+
+    worker = rig.start("--until-caught-up", faults=["report-new-decoders"])
+
+    assert worker.wait(60) == 0
+    built = {line.split()[1] for line in worker.log.read_text().splitlines() if line.startswith("building ")}
+    by_the_admin = {"api_versions", "metadata", "create_topics", "describe_configs"}
+    by_the_member = {"join_group", "sync_group", "heartbeat", "leave_group"}
+    by_the_committer = {"find_coordinator", "init_producer_id"}
+    by_the_committer |= {"add_partitions_to_txn", "add_offsets_to_txn", "txn_offset_commit", "end_txn"}
+    assert by_the_committer <= built <= by_the_admin | by_the_member | by_the_committer
+
+
 def test_the_defaults_are_unsafe_and_overridden(rig):
     with rig.job.clients.consumer() as ours:
         for name, default, safe in [

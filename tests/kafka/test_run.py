@@ -136,7 +136,7 @@ def test_messages_that_are_no_records_are_set_aside_with_their_bytes(rig):
     bad = [b"", b"[1]", b"\xff\xfe", b'{"a": 1}{"a": 2}', b"[" * 100_000, b"\x00" * 900_000]
     offsets = rig.send(*bad)
     rig.send(None, key=b"gone")
-    odd = [b"{}", b'{"temp": 1e999}', b'{"temp": "\\ud800"}', b'{"temp": [[]], "": {"": null}}', b'{"temp": 1e100}']
+    odd = [b"{}", b'{"temp": 1e999}', b'{"temp": "\\ud800"}', b'{"temp": [[]], "": {"": null}}', b'{"temp": 1e308}']
     rig.send(*odd, key=b"\xff" * 100_000)
     rig.feed(600)
 
