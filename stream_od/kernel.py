@@ -3,11 +3,13 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import caching
 from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,8 +19,8 @@ def _feeds_kernels(path: tuple[str, ...], source: bytes) -> bool:
     return path[0] in ("state", "detectors", "kernel.py") or b"@kernel" in source or b" = struct(" in source
 
 
-def _cache_folder() -> Path | None:
-    """A private folder named by all kernel sources, or None where it cannot be written.
+def _cache_folder() -> Path:
+    """A private folder named by all kernel sources.
 
     numba alone checks only a kernel's own file, so it would run stale code after an edit to a callee or a layout.
     """
@@ -27,23 +29,58 @@ def _cache_folder() -> Path | None:
     digest = hashlib.sha256(b"".join(source for path, source in sources.items() if _feeds_kernels(path, source)))
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("stream-od"))
     folder = root / digest.hexdigest()[:16]
-    try:
+    with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
-        return None
-    return folder if os.access(folder, os.W_OK) else None
+    return folder
 
 
 CACHE_FOLDER = _cache_folder()
 
 
+class _Locator:
+    """Tells numba where a kernel is cached. Its own locators refuse a folder that can only be read."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    @classmethod
+    def from_function(cls, function: Any, _: str) -> Self:
+        return cls(function)
+
+    def ensure_cache_path(self) -> None:
+        """`_cache_folder` has seen to it."""
+
+    def get_cache_path(self) -> str:
+        return str(CACHE_FOLDER)
+
+    def get_source_stamp(self) -> str:
+        return CACHE_FOLDER.name
+
+    def get_disambiguator(self) -> str:
+        return str(self._function.__module__)
+
+
+class _Entry(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)  # type: ignore[assignment]
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _Entry
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(signature, context)  # type: ignore[no-untyped-call]
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # without a cache, every start compiles
+            super().save_overload(signature, compiled)  # type: ignore[no-untyped-call]
+
+
 def _compiler(**options: bool | str) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
-        config: Any = numba.config
-        before, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
         jit: Any = numba.njit
-        compiled = jit(function, cache=CACHE_FOLDER is not None, error_model="numpy", no_cfunc_wrapper=True, **options)
-        config.CACHE_DIR = before
+        compiled = jit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+        compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
         # Left alone, numba compiles another copy of a kernel for each constant that it is called with.
         template = compiled.get_call_template
         compiled.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)

@@ -14,10 +14,11 @@ from stream_od.engine import stream
 from stream_od.engine.alerting import Alerting, Ledger
 from stream_od.engine.fields import Fields
 from stream_od.engine.findings import Event
-from stream_od.engine.incident import Moment
+from stream_od.engine.incident import Incident, Moment
 from stream_od.engine.intake import take_in
 from stream_od.engine.saved import SavedEngine
 from stream_od.engine.scorer import Scorer
+from stream_od.engine.survey import FieldSummary, survey
 from stream_od.errors import DamagedModelError, IncompatibleModelError
 from stream_od.records.batch import Batch
 from stream_od.records.cells import Texts
@@ -69,6 +70,25 @@ class Engine:
         """The first event time and the watermark, in seconds, where time is known."""
         clock = self.scorer.stream.head["clock"][0]
         return (float(clock["latest"] - clock["elapsed"]), float(clock["latest"])) if clock["started"] else None
+
+    @property
+    def key_count(self) -> int:
+        return self.scorer.total("keys") if self.scorer.total("keyed") else 0
+
+    @property
+    def memory_bytes(self) -> int:
+        """Of the keys and models, which is what the memory budget covers."""
+        *arrays, models = self.scorer.stream
+        return sum(array.nbytes for array in (*arrays, *models))
+
+    def describe_fields(self) -> list[FieldSummary]:
+        return survey(self.scorer)
+
+    def open_incidents(self) -> list[Incident]:
+        """Those that have been announced, alone or in a summary of many keys, oldest first."""
+        return [
+            incident for incident in self._alerting.ledger.incidents.by_id.values() if incident.announced is not None
+        ]
 
     def process(self, batch: Batch) -> Outcome:
         """Score each record, then learn it."""
@@ -131,4 +151,6 @@ class Engine:
 
 def compile_kernels() -> None:
     """Compile, or load from the cache, all that an engine calls."""
-    Engine(Settings(key="key")).process(Batch.from_records([{"key": "a", "value": 1.0}], np.arange(1)))
+    engine = Engine(Settings(key="key"))
+    engine.process(Batch.from_records([{"key": "a", "value": 1.0}] * 32, np.arange(32)))
+    engine.describe_fields()

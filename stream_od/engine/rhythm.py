@@ -71,7 +71,7 @@ def _learn_rush(head: Struct, rush: float) -> None:
     interval = 64 if head.rushes_seen < 1024 else 1024
     if head.rushes_seen % interval == 0:
         sketch.refresh(head.rushes.sketch, schedule.retention(interval, RUSH_HALF_LIFE))
-        gauge.refit(head.rushes, 1.0)
+        gauge.refit(head.rushes, 1.0, gauge.LIGHT_TAIL)
 
 
 @kernel

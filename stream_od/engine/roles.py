@@ -8,6 +8,7 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from stream_od.arrays import Floats
+from stream_od.engine.fields import MAX_FIELDS
 from stream_od.records.cells import text_cell
 from stream_od.settings import Role, Settings
 
@@ -27,6 +28,7 @@ class Roles:
     def __init__(self, settings: Settings) -> None:
         self._told = settings.roles
         self._unscored = {settings.key, settings.time}
+        self.ids_seen: set[str] = set()
         self._hides = settings.hides_values
         self._hides_key = settings.key is not None and self.told(settings.key) in ("mask", "ignore")
 
@@ -40,7 +42,12 @@ class Roles:
 
     def is_scored(self, field: str) -> bool:
         role = self.told(field)
-        return field not in self._unscored and role not in ("id", "ignore") and bool(role or not _is_id_name(field))
+        if field in self._unscored or role == "ignore":
+            return False
+        is_id = role == "id" if role else _is_id_name(field)
+        if is_id and len(self.ids_seen) < MAX_FIELDS:
+            self.ids_seen.add(field)
+        return not is_id
 
     def shown_key(self, key: str) -> str:
         return f"masked-{xxh3_64_hexdigest(key.encode(errors='replace'))[:12]}" if self._hides_key else key

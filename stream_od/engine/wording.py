@@ -44,7 +44,7 @@ class Wording:
     def _is_masked(self, field: int) -> bool:
         return field >= 0 and self._roles.told(self._names[field]) == "mask"
 
-    def _value(self, field: int, bits: int) -> Value:
+    def value(self, field: int, bits: int) -> Value:
         if self._is_masked(field):
             return MASK
         number = number_in(bits)
@@ -56,18 +56,18 @@ class Wording:
         field, width = finding.field, finding.high - finding.low
         usual: Range | list[Value] | None = None
         if finding.commons and not self._is_masked(field):
-            usual = [self._value(field, int(bits)) for bits in finding.common[: finding.commons]]
+            usual = [self.value(field, int(bits)) for bits in finding.common[: finding.commons]]
         elif finding.cause == explain.LIMIT or math.isfinite(width):
             usual = Range(_rounded(finding.low, width), _rounded(finding.high, width))
-        expected = self._value(field, finding.expected) if finding.cause in PREDICTING else None
+        expected = self.value(field, finding.expected) if finding.cause in PREDICTING else None
         given = (
             {}
             if finding.partner < 0
-            else {self._names[finding.partner]: self._value(finding.partner, finding.partner_value)}
+            else {self._names[finding.partner]: self.value(finding.partner, finding.partner_value)}
         )
         return Reason(
             field=self._names[field] if field >= 0 else PACE_FIELD,
-            value=self._value(field, finding.value),
+            value=self.value(field, finding.value),
             usual=usual,
             share=round(share, 3),
             detector=DETECTORS[finding.cause],
@@ -107,7 +107,7 @@ class Wording:
                 return f"{field} is {value}, usually {_usual(reason)} at this time"
             case explain.APART:
                 return f"{field} is {value}, in a combination unlike any usual record"
-        if finding.low <= number_in(finding.value) <= finding.high:
+        if finding.low < number_in(finding.value) < finding.high:
             return f"{field} is {value}, within its range of {_usual(reason)} but far from every value seen"
         return f"{field} is {value}, usually {_usual(reason)}"
 

@@ -16,6 +16,8 @@ YOUNG = 1500.0
 THINNING = 8.0
 """Past its youth, a gauge learns every reading in its tails, and one in THINNING of the rest."""
 CLIP_LEVEL = 7.0
+ANY_TAIL, LIGHT_TAIL = 8.0, 40.0
+"""Costs of a tail's shape: for readings as they come, and for those that are averages or logarithms already."""
 
 GAUGE = struct(
     ready=bool,
@@ -79,18 +81,28 @@ def add(gauge: Struct, x: float, chance: float) -> None:
 
 
 @kernel
-def refit(gauge: Struct, least_scale: float) -> None:
+def refit(gauge: Struct, least_scale: float, shape_cost: float) -> None:
     """Fit the tails of a refreshed sketch. Neither falls off faster than `least_scale`, which is above 0."""
     gauge.ready = gauge.sketch.total >= (0.25 * ENOUGH if gauge.ready else ENOUGH)
     if not gauge.ready:
         return
-    tail.fit(gauge.low, gauge.sketch, -1.0)
-    tail.fit(gauge.high, gauge.sketch, 1.0)
+    tail.fit(gauge.low, gauge.sketch, -1.0, least_scale, shape_cost)
+    tail.fit(gauge.high, gauge.sketch, 1.0, least_scale, shape_cost)
     # A side on which nothing was ever seen borrows its unit from the other.
     either = max(gauge.low.scale, gauge.high.scale)
     gauge.low.scale = max(gauge.low.scale or either, least_scale)
     gauge.high.scale = max(gauge.high.scale or either, least_scale)
     gauge.lowest, gauge.highest = -tail.reach(gauge.low, CLIP_LEVEL), tail.reach(gauge.high, CLIP_LEVEL)
+
+
+@kernel
+def shift(gauge: Struct, by: float) -> None:
+    for i in range(gauge.sketch.size):
+        gauge.sketch.value[i] += by
+    gauge.low.start -= by
+    gauge.high.start += by
+    gauge.lowest += by
+    gauge.highest += by
 
 
 @kernel

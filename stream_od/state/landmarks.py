@@ -22,19 +22,16 @@ def clear(landmarks: Struct) -> None:
 
 
 @kernel
-def _nearest(landmarks: Struct, x: float) -> tuple[int, float]:
-    """The nearest landmark, and its distance from x as a share of the range that includes x."""
-    values = landmarks.value[: landmarks.size]
+def _nearest(landmarks: Struct, x: float) -> int:
     i = min(position(landmarks, x), landmarks.size - 1)
-    if i > 0 and x - values[i - 1] < values[i] - x:
-        i -= 1
-    distance = abs(x - values[i])
-    return i, distance / (max(x, values[-1]) - min(x, values[0])) if distance > 0.0 else 0.0
+    return i - 1 if i > 0 and x - landmarks.value[i - 1] < landmarks.value[i] - x else i
 
 
 @kernel
-def novelty(landmarks: Struct, x: float) -> float:
-    return _nearest(landmarks, x)[1] if landmarks.size else 0.0
+def distance(landmarks: Struct, x: float) -> tuple[float, float]:
+    """From x to the nearest landmark, and the width of the range that takes in x. There is at least one landmark."""
+    extent = max(x, landmarks.value[landmarks.size - 1]) - min(x, landmarks.value[0])
+    return abs(x - landmarks.value[_nearest(landmarks, x)]), extent
 
 
 @kernel
@@ -56,9 +53,9 @@ def add(landmarks: Struct, x: float) -> None:
     if landmarks.size == CAPACITY or landmarks.count % (MEMORY // 8) == 0:
         _thin(landmarks)
     if landmarks.size:
-        nearest, distance = _nearest(landmarks, x)
-        if distance * RESOLUTION < 1.0:
-            landmarks.visited[nearest] = landmarks.count
+        apart, extent = distance(landmarks, x)
+        if apart * RESOLUTION <= extent:
+            landmarks.visited[_nearest(landmarks, x)] = landmarks.count
             return
     i = landmarks.size
     while i > 0 and landmarks.value[i - 1] > x:

@@ -14,8 +14,6 @@ PEAKS = 100.0
 STRAYS = 2.5
 STRAY_LEAP = 4.0
 """Up to STRAYS values that lie this many times as far out as all the others are faults, not a heavy tail."""
-SHAPE_COST = 8.0
-"""The log-likelihood that a unit of shape must earn: tails count as light until the data insist."""
 LN10 = math.log(10.0)
 
 TAIL = struct(start=float, share=float, scale=float, shape=float, strays=float)
@@ -52,8 +50,11 @@ def _mean_log(tail: Struct, sketch: Struct, sign: float, outer: int, inner: int,
 
 
 @kernel
-def fit(tail: Struct, sketch: Struct, sign: float) -> None:
-    """Fit by penalised likelihood. The scale is left at 0 where no value lies beyond the median."""
+def fit(tail: Struct, sketch: Struct, sign: float, least_scale: float, shape_cost: float) -> None:
+    """Fit by likelihood, of which a unit of shape must earn `shape_cost`: a tail is light until the data insist.
+
+    The scale is left at 0 where no value lies beyond the median.
+    """
     wanted, inner = min(PEAKS, 0.1 * sketch.total), 0
     while inner < sketch.size - 1 and _beyond(sketch, sign, inner) < wanted:
         if _beyond(sketch, sign, inner) + sketch.at[_knot(sketch, sign, inner)] > 0.5 * sketch.total:
@@ -77,7 +78,7 @@ def fit(tail: Struct, sketch: Struct, sign: float) -> None:
     rate = 0.07 / scale
     for _ in range(24):
         trial = _mean_log(tail, sketch, sign, outer, inner, rate)
-        if peaks * math.log(scale / trial) <= (peaks + SHAPE_COST) * (rate * trial - shape):
+        if trial < least_scale or peaks * math.log(scale / trial) <= (peaks + shape_cost) * (rate * trial - shape):
             break
         scale, shape, rate = trial, rate * trial, 1.7 * rate
     tail.scale = scale

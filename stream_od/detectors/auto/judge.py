@@ -40,6 +40,9 @@ def _gather_signals(model: Model, work: Work) -> float:
     raw, novelty = work.verdict.raw, 0.0
     for j in range(len(model.fields)):
         field, reading = model.fields[j], work.readings[j]
+        if model.head.settling and field.excused:
+            reading.surprise[:] = 0.0
+            continue
         for signal in range(SIGNALS):
             heard = not np.isnan(reading.signal[signal]) and field.gauges[signal].ready
             if heard and not raw[signal] >= reading.surprise[signal]:

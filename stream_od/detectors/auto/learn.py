@@ -33,8 +33,9 @@ ATYPICAL_WEIGHT = 0.1
 SAMPLE_MEMORY = 4096
 LARGEST_DEVIATION = 10.0
 OFFENDING = 0.2
-"""Adoption forgets a signal that was unusual in this share of the episode."""
-SETTLING = 96
+"""Adoption relearns a field that was unusual in this share of the episode."""
+SETTLING = 192
+LATELY = 64.0
 ECHO_LIMIT = 12.0
 """In scales of its tail: one wild record raises the smoothed distance of those after it no further."""
 THIN, ADMIT, REPLACE = range(3)
@@ -47,7 +48,10 @@ def follow(model: Model, work: Work, local_time: float, frozen: bool, adopting: 
     for j in range(len(model.fields)):
         field, reading = model.fields[j], work.readings[j]
         if not np.isnan(reading.signal[VALUE]):
-            numbers.follow(field, reading, local_time, verdict.score < UNUSUAL, verdict.foreign)
+            numbers.follow(field, reading, local_time, verdict.score < UNUSUAL and not frozen, verdict.foreign)
+            if frozen:
+                x = reading.signal[VALUE]
+                field.lately = field.lately + (x - field.lately) / LATELY if head.was_frozen else x
         if frozen or head.was_frozen:
             for signal in range(SIGNALS + 1):
                 offence = reading.surprise[signal] >= (2.0 if signal == RARITY else 3.0)
@@ -96,7 +100,7 @@ def _learn_views(head: Struct, verdict: Struct, chance: float) -> None:
 def absorb(model: Model, row: Floats, work: Work) -> None:
     """Take the record as an example of the ordinary."""
     head, verdict, any_category = model.head, work.verdict, False
-    chance, weight = draw(head.count, THIN), 1.0 if verdict.typical else ATYPICAL_WEIGHT
+    chance, weight = draw(head.count, THIN), 1.0 if verdict.typical or head.settling else ATYPICAL_WEIGHT
     for j in range(len(row)):
         field = model.fields[j]
         if field.kind == NUMBER and not np.isnan(row[j]):
@@ -149,16 +153,16 @@ def restart(model: Model, mode: int, shared: bool) -> None:
 
 @kernel
 def adopt(model: Model, records: int) -> None:
-    """Accept an episode of this many records as the new ordinary, and forget only what it contradicts."""
+    """Accept an episode of this many records as the new ordinary, and keep all that it does not contradict."""
     head = model.head
-    for j in range(len(model.fields)):
-        field = model.fields[j]
-        if max(field.offences[VALUE], field.offences[RARITY]) > OFFENDING * records:
-            forget_field(model, j)
-        for signal in range(SIGNALS):
-            if field.offences[signal] > OFFENDING * records:
-                gauge.clear(field.gauges[signal])
+    for field in model.fields:
+        field.excused = False
+        for offences in field.offences:
+            field.excused |= offences > OFFENDING * records
+        if field.excused and field.kind == NUMBER:
+            numbers.adopt(field, field.offences[VALUE] > 0.5 * records)
+        elif field.excused:
+            counter.fade(field.counter, min(SETTLING / field.counter.total, 1.0))
     for which in (POINTS, STEPS):
-        components = pca_of(model, which)
-        pca.fade(components, min(records / min(head.count, LONG_HALF_LIFE), 1.0))
+        pca.fade(pca_of(model, which), min(2.0 * records / min(head.count, LONG_HALF_LIFE), 1.0))
     head.age, head.sampled, head.refit_after, head.settling = 0, 0, 0, SETTLING

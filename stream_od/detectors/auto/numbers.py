@@ -13,8 +13,12 @@ from stream_od.state import gauge, landmarks, moments, season, sketch
 LEVEL_MEMORY = 8.0
 SMOOTH = 0.5
 """The correlation with the record before from which a field's level and jumps are watched."""
-NOVELTY_STEP = 0.03
-"""A new value is ten times less likely for each such share of the range that parts it from all earlier ones."""
+NOVELTY_RANGE, NOVELTY_NOISE = 0.03, 0.6
+"""A new value is ten times less likely for each step that parts it from all earlier ones.
+
+A step is the first share of their range, or the second of the noise where that is more.
+"""
+HELD_LIGHTLY = 512.0
 
 
 @kernel
@@ -27,7 +31,7 @@ def read(field: Struct, x: float, local_time: float, shared: bool, reading: Stru
         _read_level(field, x - reading.forecast, 1.0 if shared else LEVEL_MEMORY, reading)
     if series:
         for signal in (VALUE, LEVEL):
-            reading.novelty[signal] = _novelty(field.landmarks[signal], reading.signal[signal])
+            reading.novelty[signal] = _novelty(field, signal, reading.signal[signal])
     if field.seen and not shared:
         # Coming back from a fault is no jump.
         returned = abs(x - field.last_ordinary) < abs(x - field.previous)
@@ -48,12 +52,16 @@ def _read_level(field: Struct, residual: float, memory: float, reading: Struct) 
 
 
 @kernel
-def _novelty(seen: Struct, x: float) -> float:
+def _novelty(field: Struct, signal: int, x: float) -> float:
     """The surprise of a reading where there has been none: about one in the records seen, and less the farther."""
+    seen = field.landmarks[signal]
     if seen.count < 200 or np.isnan(x):
         return 0.0
-    distance = landmarks.novelty(seen, x)
-    return min(math.log10(seen.count), 3.7) + distance / NOVELTY_STEP if distance * landmarks.RESOLUTION > 1.0 else 0.0
+    distance, extent = landmarks.distance(seen, x)
+    if distance * landmarks.RESOLUTION <= extent:
+        return 0.0
+    noise = field.spread * math.sqrt((1.0 - field.memory) / (1.0 if signal == VALUE else 2.0 * LEVEL_MEMORY))
+    return min(math.log10(seen.count), 3.7) + distance / max(NOVELTY_RANGE * extent, NOVELTY_NOISE * noise)
 
 
 @kernel
@@ -122,7 +130,24 @@ def refit(field: Struct, retained: float, with_tails: bool) -> None:
     for signal in range(SIGNALS):
         held = field.gauges[signal]
         if held.sketch.size and (with_tails or not held.ready):
-            gauge.refit(held, _least_scale(field, signal) if spread > 0.0 else field.spread)
+            least = _least_scale(field, signal) if spread > 0.0 else field.spread
+            gauge.refit(held, least, gauge.LIGHT_TAIL if signal == LEVEL else gauge.ANY_TAIL)
+
+
+@kernel
+def adopt(field: Struct, moved: bool) -> None:
+    """Hold what is known lightly and, if the field has `moved`, carry it over to the new level."""
+    for signal in range(SIGNALS):
+        held = field.gauges[signal].sketch
+        sketch.refresh(held, min(HELD_LIGHTLY / max(held.total, 1.0), 1.0))
+    if moved:
+        by = field.lately - field.centre
+        gauge.shift(field.gauges[VALUE], by)
+        field.centre += by
+        field.season.origin += by
+        if not field.season.period:
+            gauge.shift(field.gauges[LEVEL], by)
+            field.level += by
 
 
 @kernel

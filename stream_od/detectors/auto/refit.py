@@ -39,6 +39,7 @@ LONGEST_INTERVAL = 512
 NUMBER_HALF_LIFE = 4000.0
 LONG_HALF_LIFE = 16000.0
 RIDGE = 0.002
+LEAST_SURPRISE_SCALE, LEAST_DISTANCE_SCALE = 0.25, 0.06
 FLOWS = 0.7
 """The mean correlation of each record with the one before from which a stream counts as flowing."""
 
@@ -81,7 +82,7 @@ def _refit_field(model: Model, j: int, with_tails: bool) -> None:
     for slot in range(head.sampled):
         geometry.place_sample(field, slot)
         present += field.sample_point[slot] != 0.0
-    if field.active and not was_active and head.age > 64 and not head.settling and present > 0:
+    if field.active and not was_active and head.age > 64 and present > 0:
         renew_geometry(head)
 
 
@@ -110,7 +111,10 @@ def _refit_views(head: Struct, with_tails: bool) -> None:
         head.weights[view] = WEIGHTS[head.mode, view]
         sketch.refresh(held.sketch, retained)
         if held.sketch.size and (with_tails or not held.ready):
-            gauge.refit(held, 0.25 if view <= RARITY else max(0.02 * held.high.start, 0.01))
+            if view <= RARITY:
+                gauge.refit(held, LEAST_SURPRISE_SCALE, gauge.LIGHT_TAIL)
+            else:
+                gauge.refit(held, max(0.02 * held.high.start, LEAST_DISTANCE_SCALE), gauge.ANY_TAIL)
         in_use += head.weights[view] * held.ready
     for view in range(VIEWS):
         if head.weights[view]:
