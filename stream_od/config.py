@@ -17,6 +17,7 @@ from stream_od.errors import StreamOdError
 from stream_od.kafka_settings import KafkaSettings
 from stream_od.settings import Settings
 from stream_od.spelling import did_you_mean
+from stream_od.web_settings import WebSettings
 
 Table = dict[str, Any]
 
@@ -32,6 +33,9 @@ class Config(Settings, frozen=True, kw_only=True):
     group: str | None = None
     start_from: Literal["earliest", "latest"] = msgspec.field(default="latest", name="from")
     model: str | None = None
+    http: str | None = None
+    log_format: Literal["plain", "json"] = "plain"
+    web: WebSettings = msgspec.field(default_factory=WebSettings)
     kafka: KafkaSettings = msgspec.field(default_factory=KafkaSettings)
 
     @property

@@ -19,6 +19,8 @@ from stream_od.formats.files import InputFile
 from stream_od.formats.model_file import read_model, write_model
 from stream_od.formats.scores_file import ScoresFile
 from stream_od.records.batch import Batch
+from stream_od.web.page import render_page
+from stream_od.web.report.recorder import Recorder
 
 
 def backtest(
@@ -28,6 +30,7 @@ def backtest(
     label: str | None,
     time_format: str | None,
     scores: Path | None,
+    report: Path | None,
     save_model: Path | None,
 ) -> None:
     summary = Summary()
@@ -41,12 +44,16 @@ def backtest(
     compile_with_notice()
     engine = Engine.restore(saved, config.settings) if saved else Engine(config.settings)
     summary.watch(engine)
+    recorder = Recorder(Path(source.name).name)
     with ExitStack() as stack:
         stack.callback(lambda: summary.show([*source.notes, *(labels.report() if labels else [])]))
         scores_file = ScoresFile(stack.enter_context(scores.open("wb"))) if scores else None
         progress = stack.enter_context(ProgressBar(source.name, has_end=not source.is_pipe))
         for batch in chain([first], batches):
-            outcome = engine.process(batch.without(label) if label else batch)
+            unlabelled = batch.without(label) if label else batch
+            outcome = engine.process(unlabelled)
+            if report:
+                recorder.add(engine, unlabelled, outcome)
             if labels:
                 labels.add(batch, outcome)
             if scores_file:
@@ -58,6 +65,10 @@ def backtest(
     if save_model:
         write_model(save_model, engine.save())
         say(f"Saved the model to {save_model}.")
+    if report:
+        contents = recorder.contents(engine, summary.counts, summary.days, labels.measure() if labels else None)
+        report.write_bytes(render_page("report", contents))
+        say(f"Wrote the report to {report}.")
 
 
 def _checked_batches(

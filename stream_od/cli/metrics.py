@@ -7,8 +7,10 @@ from stream_od.engine.engine import Outcome
 from stream_od.errors import StreamOdError
 from stream_od.records.batch import Batch
 from stream_od.records.values import GAP_WORDS
+from stream_od.web.report.contents import Accuracy
 
 _MEANINGS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0} | dict.fromkeys(GAP_WORDS, -1)
+_CURVE_POINTS = 500
 
 
 class Labels:
@@ -38,24 +40,50 @@ class Labels:
             )
         return _MEANINGS[spelling.lower()]
 
+    def measure(self) -> Accuracy | None:
+        """None unless there are both outliers and ordinary records."""
+        outlier, scores, flagged = map(np.concatenate, zip(*self._parts, strict=True))
+        if outlier.all() or not outlier.any():
+            return None
+        found = int((outlier & flagged).sum())
+        precision = found / int(flagged.sum()) if flagged.any() else None
+        return Accuracy(
+            *ranking_metrics(outlier, scores),
+            precision,
+            found / int(outlier.sum()),
+            float(outlier.mean()),
+            *precision_recall_curve(outlier, scores),
+        )
+
     def report(self) -> list[str]:
         if not self._parts:
             return []
-        outlier, scores, flagged = map(np.concatenate, zip(*self._parts, strict=True))
-        outliers, found = int(outlier.sum()), int((outlier & flagged).sum())
-        counts = f"Labelled: {len(outlier):,}, of which outliers: {outliers:,}."
-        if outliers in (0, len(outlier)):
+        outlier = np.concatenate([part[0] for part in self._parts])
+        counts = f"Labelled: {len(outlier):,}, of which outliers: {outlier.sum():,}."
+        if not (accuracy := self.measure()):
             return [f"{counts} The metrics need both outliers and ordinary records."]
-        roc_auc, average_precision = ranking_metrics(outlier, scores)
-        precision = f"{found / flagged.sum():.4f}" if flagged.any() else "undefined"
-        ranking = f"ROC AUC {roc_auc:.4f}, average precision {average_precision:.4f}"
-        return [counts, f"{ranking}, precision {precision}, recall {found / outliers:.4f}."]
+        precision = "undefined" if accuracy.precision is None else f"{accuracy.precision:.4f}"
+        ranking = f"ROC AUC {accuracy.roc_auc:.4f}, average precision {accuracy.average_precision:.4f}"
+        return [counts, f"{ranking}, precision {precision}, recall {accuracy.recall:.4f}."]
 
 
 def ranking_metrics(outlier: Bools, scores: Floats) -> tuple[float, float]:
     """ROC AUC and average precision. Records with one score pass a threshold together."""
     ordinary, outliers = np.sort(scores[~outlier]), np.sort(scores[outlier])
     below, up_to = (np.searchsorted(ordinary, outliers, side) for side in ("left", "right"))
-    outliers_passing = len(outliers) - np.searchsorted(outliers, outliers)
-    precisions = outliers_passing / (outliers_passing + len(ordinary) - below)
+    precisions, _ = _precision_and_recall(ordinary, outliers, thresholds=outliers)
     return float((below + up_to).mean() / 2 / len(ordinary)), float(precisions.mean())
+
+
+def precision_recall_curve(outlier: Bools, scores: Floats) -> tuple[list[float], list[float], list[float]]:
+    """Falling thresholds at even steps of recall, with the precision and the recall at each."""
+    ordinary, outliers = np.sort(scores[~outlier]), np.sort(scores[outlier])
+    thresholds = np.unique(outliers[np.linspace(0, len(outliers) - 1, _CURVE_POINTS).round().astype(int)])[::-1]
+    precisions, recalls = _precision_and_recall(ordinary, outliers, thresholds)
+    return thresholds.tolist(), precisions.tolist(), recalls.tolist()
+
+
+def _precision_and_recall(ordinary: Floats, outliers: Floats, thresholds: Floats) -> tuple[Floats, Floats]:
+    """Both sets of scores are sorted."""
+    false, true = (len(scores) - np.searchsorted(scores, thresholds) for scores in (ordinary, outliers))
+    return true / (true + false), true / len(outliers)

@@ -41,6 +41,10 @@ Fold = Annotated[
     ),
 ]
 Model = Annotated[str | None, Option(metavar="PATH", help="Start from a saved model.")]
+Http = Annotated[
+    str | None,
+    Option(metavar="[HOST:]PORT", help="Serve a live dashboard, metrics and probes. HOST is loopback unless given."),
+]
 ConfigFile = Annotated[
     Path | None,
     Option(

@@ -47,6 +47,7 @@ def replay(
         str | None, Option(metavar="FIELD", help="Marks known outliers. Never scored; prints how well they were found.")
     ] = None,
     scores: Annotated[Path | None, Option(metavar="PATH", help="Write every record's score to a CSV file.")] = None,
+    report: Annotated[Path | None, Option(metavar="PATH", help="Write charts and incidents to an HTML file.")] = None,
     save_model: Annotated[Path | None, Option(metavar="PATH", help="Save what was learned, for --model.")] = None,
     time_format: Annotated[
         str | None, Option(metavar="PATTERN", help="How --time is written, such as '%d/%m/%Y %H:%M'.")
@@ -62,7 +63,7 @@ def replay(
 ) -> None:
     """Score a file as `run` would score a topic, and print its alerts."""
     config = options.config_from(context)
-    _check_outputs(file, {"--scores": scores, "--save-model": save_model})
+    _check_outputs(file, {"--scores": scores, "--report": report, "--save-model": save_model})
     keys_and_ids = frozenset(filter(None, [config.key, *(name for name, role in config.roles.items() if role == "id")]))
     hints = Hints(format, encoding, separator, decimal, header_line, records, verbatim=keys_and_ids)
 
@@ -70,7 +71,9 @@ def replay(
     from stream_od.formats.files import InputFile
 
     with InputFile(file, hints) as source:
-        backtest(source, config, label=label, time_format=time_format, scores=scores, save_model=save_model)
+        backtest(
+            source, config, label=label, time_format=time_format, scores=scores, report=report, save_model=save_model
+        )
 
 
 def _check_outputs(file: Path, outputs: dict[str, Path | None]) -> None:

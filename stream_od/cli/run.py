@@ -1,12 +1,9 @@
 """`stream-od run`: the service."""
 
 import gc
-import signal
 import sys
-import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from typer import Context, Option
@@ -15,6 +12,7 @@ from stream_od.alert import Alert
 from stream_od.cli import kafka_options, options
 from stream_od.cli.compiling import compile_with_notice
 from stream_od.cli.printing import print_alerts
+from stream_od.cli.signals import stop_on_signal
 from stream_od.cli.terminal import say
 from stream_od.errors import StreamOdError
 
@@ -82,7 +80,7 @@ def run(
         print_alerts(alerts)
         totals.update(counts, alerts=len(alerts))
 
-    with kafka_options.narrated(), _stop_on_signal() as stop:
+    with kafka_options.narrated(), stop_on_signal() as stop:
         if reset_state:
             drop_models(job)
         Worker(job, report, saved, accept_offsets, until_caught_up, stop).run()
@@ -97,20 +95,3 @@ def _tune_interpreter() -> None:
     gc.set_threshold(50_000)
     # The client gives up the interpreter lock for every 4 KiB that it reads, and must not wait 5 ms to get it back.
     sys.setswitchinterval(0.0002)
-
-
-@contextmanager
-def _stop_on_signal() -> Iterator[threading.Event]:
-    """The first SIGTERM or Ctrl-C asks for a clean stop. A second one ends the process, which loses nothing."""
-    stop = threading.Event()
-
-    def ask_to_stop(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        stop.set()
-
-    before = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGTERM, signal.SIGINT)}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

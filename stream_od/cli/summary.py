@@ -26,7 +26,7 @@ class Summary:
 
     def watch(self, engine: Engine) -> None:
         self._engine = engine
-        self._counts_before = Counter(engine.counts)
+        self._counts_before, self._suppressed_before = Counter(engine.counts), Counter(engine.suppressed)
         self._span_before = engine.time_span
         self._started = time.perf_counter()
 
@@ -46,8 +46,28 @@ class Summary:
         more = "; ..." if self._rejected > _LISTED_REJECTIONS else ""
         return f"Rejected {_count(self._rejected, 'record')} ({'; '.join(self._first_rejections)}{more})."
 
+    @property
+    def suppressed(self) -> Counter[str]:
+        return self._engine.suppressed - self._suppressed_before
+
+    @property
+    def counts(self) -> Counter[str]:
+        ours = Counter(rejected=self._rejected, suppressed=self.suppressed.total())
+        return self._engine.counts - self._counts_before + ours
+
+    @property
+    def time_span(self) -> tuple[float, float] | None:
+        span = self._engine.time_span
+        return (self._span_before[1], span[1]) if span and self._span_before else span
+
+    @property
+    def days(self) -> float | None:
+        """Of event time, if it moved forward."""
+        start, end = self.time_span or (0.0, 0.0)
+        return (end - start) / _DAY if end > start else None
+
     def show(self, notes: Iterable[str] = ()) -> None:
-        counts = self._engine.counts - self._counts_before
+        counts = self.counts
         seconds = time.perf_counter() - self._started
         say(
             f"Scored {_count(counts['records'], 'record')} in {seconds:.1f} s: {counts['flagged']:,} flagged, "
@@ -57,6 +77,11 @@ class Summary:
         )
         if pace := self._describe_pace(counts):
             say(pace)
+        if suppressed := self.suppressed:
+            by_rule = ", ".join(f"{rule}: {count:,}" for rule, count in suppressed.most_common())
+            say(f"Rules kept {_count(suppressed.total(), 'flagged record')} quiet ({by_rule}).")
+        if counts["evictions"]:
+            say(f"Forgot {_count(counts['evictions'], 'key')} to stay within memory_mb.", "yellow")
         if self._rejected:
             say(self.describe_rejections(), "yellow")
         if self._unread_times:
@@ -65,13 +90,10 @@ class Summary:
             say(note)
 
     def _describe_pace(self, counts: Counter[str]) -> str:
-        if self._engine.time_span is None:
+        if self.time_span is None:
             return ""
-        start, end = self._engine.time_span
-        if self._span_before:
-            start = self._span_before[1]
-        days = (end - start) / _DAY
-        if days <= 0:
+        (start, end), days = self.time_span, self.days
+        if days is None:
             return "Event time never moved forward, so there is no rate of alerts a day."
         rates = f"{counts['incidents'] / days:,.2f} incidents and {counts['alerts'] / days:,.2f} alerts a day"
         return f"From {_moment(start)} to {_moment(end)}: {rates}."

@@ -1,0 +1,1 @@
+"""What people and monitors see: the report, the dashboard, metrics and probes."""
