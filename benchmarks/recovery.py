@@ -111,7 +111,7 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=100, help="how much to add to the model")
     megabytes = parser.parse_args().megabytes
     with broker() as address, tempfile.TemporaryDirectory() as folder, closing(Rig(address, Path(folder))) as rig:
-        rig.settings = {"from": "earliest"}
+        del rig.settings["scores_topic"]
         rig.create()
         measure_pause(rig, megabytes)
         measure_recovery(rig, megabytes, 0)

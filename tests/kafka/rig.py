@@ -70,10 +70,12 @@ class Process(subprocess.Popen):
 class Rig:
     def __init__(self, brokers, folder):
         self.brokers, self.folder, self.topic = brokers, folder, f"test-{uuid.uuid4().hex[:8]}"
-        self.settings = {"from": "earliest", "false_alerts_per_day": 1e9, "scores_topic": f"{self.topic}.scores"}
+        self.settings = {"from": "earliest", "time": "at", "false_alerts_per_day": 1e9}
+        self.settings["scores_topic"] = f"{self.topic}.scores"
         self.kafka = {"session_timeout_seconds": 3, "transaction_timeout_seconds": 4}
         self.partitions, self.processes = 0, []
         self.random = random.Random(0)
+        self.clocks = Counter()
         self.producer = KafkaProducer(bootstrap_servers=brokers, linger_ms=5, metrics_enabled=False)
 
     def close(self):
@@ -105,6 +107,8 @@ class Rig:
         values = {name: round(self.random.gauss(50, 2), 3) for name in ("temp", "flow", "load")}
         if self.random.random() < 0.01:
             values[self.random.choice(list(values))] += self.random.choice([-1, 1]) * self.random.uniform(20, 200)
+        self.clocks[partition] += 30  # time must pass quickly for incidents to end, and new ones to open
+        values["at"] = 1_700_000_000 + self.clocks[partition]
         return pump.encode(), json.dumps({"pump": pump, **values}).encode()
 
     def feed(self, count, producer=None):

@@ -235,7 +235,7 @@ def test_added_partitions_are_scored_from_their_start_and_moved_keys_are_not_sil
                 producer.send(rig.topic, json.dumps(value).encode(), partition=home(pump))
         producer.flush()
 
-    rig.settings |= {"from": "latest", "key": "pump", "time": "at"}
+    rig.settings |= {"from": "latest", "key": "pump"}
     rig.create()
     worker = rig.start()
     rig.await_caught_up()
