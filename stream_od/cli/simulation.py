@@ -36,7 +36,8 @@ class Simulation:
     faults: list[Fault]
 
 
-def plant(rng: np.random.Generator) -> Simulation:
+def plant(rng: np.random.Generator, lap: int = 0) -> Simulation:
+    """Each lap begins where the one before it ends."""
     pumps, days = 6, 4
     minute, pump = np.divmod(np.arange(days * 24 * 60 * pumps), pumps)
     second, size = minute * MINUTE, len(minute)
@@ -59,7 +60,7 @@ def plant(rng: np.random.Generator) -> Simulation:
     temp[strike("lasting shift", "a bearing stays 12 degrees warmer", "outlier", 6, 64 * HOUR, 32 * HOUR)] += 12
 
     table = pa.table({
-        "time": _times(second),
+        "time": _times(second + lap * days * DAY),
         "pump": _named("pump-", pump + 1),
         "rpm": rpm.round(),
         "flow": flow.round(2),

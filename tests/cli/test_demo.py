@@ -1,9 +1,10 @@
 import re
 
 
-def test_the_demo_is_seeded_and_accounts_for_each_fault(stream_od):
+def test_the_demo_is_seeded_and_finds_each_fault(stream_od):
     run = stream_od("demo")
     assert run.code == 0
     assert run.alerts == stream_od("demo").alerts != stream_od("demo --seed 1").alerts
-    planted = re.findall(r"^  (?:found|missed) +(.+?)  ", run.stderr, re.MULTILINE)
+    planted = re.findall(r"^  found +(.+?)  ", run.stderr, re.MULTILINE)
     assert set(planted) == {"spike", "broken relation", "rare combination", "stuck", "silent", "burst", "lasting shift"}
+    assert "missed" not in run.stderr

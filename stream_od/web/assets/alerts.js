@@ -31,20 +31,18 @@ function reasonsOf({ reasons, source, keys }) {
   );
 }
 
-const toneOf = (alert) => (alert.status === "resolved" ? "good" : alert.severity);
 const outcomeOf = (alert) => alert.resolution ?? alert.status;
 const timeOf = (alert) => (alert.time ? moment(Date.parse(alert.time) / 1000) : `record ${whole(alert.source.offset)}`);
 
 // For each column: its class, what it sorts by, and its cell.
 const ALERT_COLUMNS = {
   Severity: ["tight", (alert) => SEVERITIES.indexOf(alert.severity), (alert) => pill(alert.severity, alert.severity)],
-  Status: ["tight", outcomeOf, (alert) => pill(outcomeOf(alert), toneOf(alert))],
+  Status: ["tight", outcomeOf, (alert) => pill(outcomeOf(alert), alert.resolution === "recovered" ? "good" : "")],
   When: ["tight muted", (alert) => Date.parse(alert.time) || alert.source.offset, timeOf],
   "What happened": ["summary", (alert) => alert.summary, (alert) => alert.summary],
   Kind: ["tight muted", (alert) => alert.kind, (alert) => alert.kind],
   Flagged: ["figure", (alert) => alert.count, (alert) => whole(alert.count)],
   Score: ["figure", (alert) => alert.score, (alert) => tenths(alert.score)],
-  Outcome: ["tight", outcomeOf, (alert) => pill(outcomeOf(alert), alert.resolution === "recovered" ? "good" : "")],
 };
 
 // It keeps its order and its open rows when it is given new alerts.

@@ -17,7 +17,7 @@ const openIncidents = new AlertList({
   identify: (alert) => alert.incident,
 });
 const recentAlerts = new AlertList({
-  titles: ["Status", "When", "What happened", "Kind", "Score"],
+  titles: ["Severity", "When", "What happened", "Kind", "Score", "Status"],
   whenEmpty: "No alert since this worker started.",
   identify: (alert) => alert.id,
 });
@@ -33,15 +33,16 @@ function coverage({ partitions, topic_partitions }) {
   return `Covers partition${partitions.length > 1 ? "s" : ""} ${numbers} of ${topic_partitions}`;
 }
 
-function tiles({ history, partitions, totals, open_incidents }) {
+function tiles({ phase, history, partitions, totals, open_incidents }) {
   const { records = 0, rejected = 0, flagged = 0, alerts = 0 } = totals;
-  const latest = history.slice(-3);
+  const latest = phase === "finished" ? [] : history.slice(-3);
+  const pace = sum(latest, "records_per_second") / (latest.length || 1);
   const warm = partitions.filter((partition) => partition.warm_up === 1).length;
   const warmUp = warm === partitions.length ? "Done" : percent(sum(partitions, "warm_up") / partitions.length);
   const gravest = SEVERITIES.findLast((severity) => open_incidents.some((alert) => alert.severity === severity));
   const hasLag = partitions.some((partition) => partition.lag !== null);
   return html("div", { class: "tiles" },
-    tile("Records a second", brief(sum(latest, "records_per_second") / (latest.length || 1)), `${whole(records)} scored, ${whole(rejected)} rejected`),
+    tile("Records a second", (pace > 0 && pace < 10 ? tenths : whole)(pace), `${whole(records)} scored, ${whole(rejected)} rejected`),
     tile("Lag", hasLag ? whole(sum(partitions, "lag")) : "–", "records still to be read"),
     tile("Warm-up", partitions.length ? warmUp : "–", `${warm} of ${counted(partitions.length, "partition")} warm`),
     tile("Open incidents", whole(sum(partitions, "open_incidents")), `among ${counted(sum(partitions, "key_count"), "key")}`, gravest),
@@ -54,7 +55,7 @@ function trend({ history, time }, measure, name, tone) {
   return chart({
     name,
     height: 120,
-    across: [times, [Math.min(x[0] ?? time, time - 30), time]],
+    across: [times, [Math.min(x[0] ?? time, time - 10), time]],
     up: [counts, [0, 1.15 * Math.max(...values, 10)]],
     layers: [area(x, values.map(() => 0), values, tone), line(x, values, tone)],
     readout: [x, (index) => `${moment(x[index]).slice(11)} · ${whole(values[index])}`],
@@ -64,7 +65,7 @@ function trend({ history, time }, measure, name, tone) {
 function noisiestKeys({ noisiest_keys: keys }) {
   const layout = [
     ["Key", ([key]) => key, "name"],
-    ["Alerts raised", ([, alerts]) => [meter(alerts / keys[0][1]), whole(alerts)], "tight"],
+    ["Flagged", ([, flagged]) => [meter(flagged / keys[0][1]), whole(flagged)], "tight"],
   ];
   return keys.length ? table(layout, keys) : empty("No key has raised an alert.");
 }
@@ -113,7 +114,7 @@ async function refresh() {
 main.append(
   slots.tiles,
   columns("even", card("Throughput", "Records a second. Times are UTC.", slots.throughput), card("Lag", "Records still to be read.", slots.lag)),
-  columns("aside", card("Open incidents", "The strongest first. Open one to see its reasons.", openIncidents.element), card("Noisiest keys", "In the last 1,000 alerts raised.", slots.keys)),
+  columns("aside", card("Open incidents", "The strongest first. Open one to see its reasons.", openIncidents.element), card("Noisiest keys", "As told by the last 1,000 alerts.", slots.keys)),
   card("Recent alerts", "The newest first.", recentAlerts.element),
   card("Partitions", "Other workers of the group show theirs.", slots.partitions),
 );

@@ -20,7 +20,7 @@ const ROLES = {
 };
 
 const incidents = new AlertList({
-  titles: ["Severity", "When", "What happened", "Kind", "Flagged", "Score", "Outcome"],
+  titles: ["Severity", "When", "What happened", "Kind", "Flagged", "Score", "Status"],
   sortBy: "Score",
   whenEmpty: "No incident was opened.",
   identify: (alert) => alert.incident,

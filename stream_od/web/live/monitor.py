@@ -21,7 +21,7 @@ from stream_od.web.live.state import PartitionState, Sample, State
 _REFRESH_SECONDS = 1.0
 _SAMPLES = 600
 _LISTED = 50
-_NOISIEST_KEYS, _NOISE_WINDOW = 8, 1000
+_NOISIEST_KEYS, _NOISE_WINDOW = 5, 1000
 
 
 class Monitor:
@@ -36,7 +36,7 @@ class Monitor:
         self._history: deque[Sample] = deque(maxlen=_SAMPLES)
         self._records_sampled = 0
         self._recent: deque[Alert] = deque(maxlen=_LISTED)
-        self._alerted_keys: deque[str] = deque(maxlen=_NOISE_WINDOW)
+        self._noise: deque[tuple[str, str, int]] = deque(maxlen=_NOISE_WINDOW)
 
     def stalled_seconds(self) -> float:
         """Compiling comes before the loop, so it is no stall however long it takes."""
@@ -46,12 +46,14 @@ class Monitor:
         self._committed.update(counts)
         self._published.update((alert.kind, alert.status) for alert in alerts)
         self._recent.extendleft(replace(alert, record=None) for alert in alerts[-_LISTED:])
-        self._alerted_keys.extend(alert.key for alert in alerts if alert.key and alert.status != "resolved")
+        self._noise.extend((alert.key, alert.incident, alert.count) for alert in alerts if alert.key)
 
     def note_pulse(self, pulse: Pulse) -> None:
         self._pulsed = time.monotonic()
         for latency in pulse.latencies:
             self.metrics.note_latency(latency)
+        if self.state.phase == "starting":
+            self._sampled = self._pulsed
         is_due = self._pulsed - self._sampled >= _REFRESH_SECONDS
         if is_due or pulse.phase != self.state.phase or pulse.engines != self._engines:
             self._engines = pulse.engines
@@ -80,8 +82,15 @@ class Monitor:
             history=list(self._history),
             open_incidents=[_as_alert(*pair) for pair in strongest],
             recent_alerts=list(self._recent),
-            noisiest_keys=Counter(self._alerted_keys).most_common(_NOISIEST_KEYS),
+            noisiest_keys=self._noisiest_keys(),
         )
+
+    def _noisiest_keys(self) -> list[tuple[str, int]]:
+        """An incident's last alert counts all its flagged records."""
+        flagged: Counter[str] = Counter()
+        for key, count in {incident: (key, count) for key, incident, count in self._noise}.values():
+            flagged[key] += count
+        return flagged.most_common(_NOISIEST_KEYS)
 
     def _sample(self, lag: int) -> None:
         records = self._growth.counts["records"]
