@@ -62,7 +62,7 @@ def test_the_page_follows_the_worker_and_names_stay_text(monitor, serve, servers
     expect(page.locator("#state")).to_contain_text("Starting")
     score(monitor)
     expect(page.locator("#state")).to_have_text("Covers partitions 2, 3 of 4Restoring")
-    expect(page.locator(".tile", has_text="Lag")).to_contain_text("1,234")
+    expect(page.locator(".tile", has_text="to be read")).to_contain_text("1,234")
     expect(page.locator(".tile", has_text="Warm-up")).to_contain_text("1 of 2 partitions warm")
     expect(page.locator(".card", has_text="Noisiest keys").locator("td.name").first).to_have_text(KEY)
     expect(page.locator(".card", has_text="Recent alerts")).to_contain_text(f"{KEY}: {FIELD} is 75.5")

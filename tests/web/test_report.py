@@ -54,7 +54,8 @@ def test_every_part_is_drawn_offline_and_names_stay_text(full_report, visit):
 def test_incidents_sort_and_a_marker_opens_its_own(full_report, visit):
     page = visit(full_report.as_uri())
     rows = page.locator("tr.alert")
-    expect(rows.first).to_contain_text("is 5000")
+    scores = list(map(float, rows.locator("td:nth-child(6)").all_inner_texts()))
+    assert scores == sorted(scores, reverse=True)
     page.get_by_role("button", name="When").click()
     newest_first = rows.locator("td:nth-child(2)").all_inner_texts()
     page.get_by_role("button", name="When").click()

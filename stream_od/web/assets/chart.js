@@ -5,7 +5,7 @@ const POOL_PIXELS = 3;
 
 function projection(scale, [low, high], from, to) {
   const [start, length] = [scale.bend(low), scale.bend(high) - scale.bend(low) || 1];
-  const project = (value) => +(from + ((scale.bend(value) - start) / length) * (to - from)).toFixed(1);
+  const project = (value) => +(from + clamp((scale.bend(value) - start) / length, -1e4, 1e4) * (to - from)).toFixed(1);
   const ticks = (room) => (high > low ? scale.ticks(low, high, room) : [low]);
   return Object.assign(project, { from, to, ticks, valueAt: (pixel) => start + ((pixel - from) / (to - from)) * length });
 }
@@ -66,7 +66,7 @@ function chart({ name, height, across: [scaleX, wholeRange], up: [scaleY, rangeY
     picture.replaceChildren(axes(x, y, scaleX, scaleY), plot);
   }
 
-  const pixelOf = (event) => Math.min(Math.max(event.clientX - frame.getBoundingClientRect().left, x.from), x.to);
+  const pixelOf = (event) => clamp(event.clientX - frame.getBoundingClientRect().left, x.from, x.to);
 
   function follow(event) {
     const pixel = pixelOf(event), start = dragStart ?? pixel;
@@ -74,7 +74,7 @@ function chart({ name, height, across: [scaleX, wholeRange], up: [scaleY, rangeY
     if (!readout?.[0].length) return;
     const distances = readout[0].map((value) => Math.abs(x(value) - pixel));
     tip.replaceChildren(readout[1](distances.indexOf(Math.min(...distances))));
-    tip.style.left = `${Math.max(Math.min(pixel + 10, frame.clientWidth - tip.offsetWidth), 0)}px`;
+    tip.style.left = `${clamp(pixel + 10, 0, frame.clientWidth - tip.offsetWidth)}px`;
   }
 
   function zoom(range) {

@@ -7,6 +7,8 @@ const TIME_STEPS = [
   ...[1, 2, 7, 14, 30, 91, 182].map((count) => count * DAY),
 ].sort((a, b) => a - b);
 
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * [1, 2, 5, 10].find((factor) => factor * power >= least);
@@ -65,8 +67,8 @@ const times = {
 
 // From the least to the greatest of some values, with a margin.
 function around(values, margin = 0.08) {
-  const known = values.filter(Number.isFinite);
+  const known = values.filter(Number.isFinite).map((value) => clamp(value, -1e300, 1e300)); // or their span overflows
   const [low, high] = [Math.min(...known), Math.max(...known)];
-  const room = margin * high - margin * low || Math.abs(high) / 10 || 1;
+  const room = margin * (high - low) || Math.abs(high) / 10 || 1;
   return [low - room, high + room];
 }
