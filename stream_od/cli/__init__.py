@@ -7,6 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from stream_od.cli.demo import demo
+from stream_od.cli.demo_feed import demo_feed
 from stream_od.cli.export import export
 from stream_od.cli.replay import replay
 from stream_od.cli.run import run
@@ -15,6 +16,7 @@ from stream_od.errors import StreamOdError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
+app.command()(demo_feed)
 app.command()(replay)
 app.command()(run)
 app.command()(export)

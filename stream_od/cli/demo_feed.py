@@ -1,6 +1,5 @@
 """`stream-od demo-feed`: the demo's plant as a Kafka topic."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -33,17 +32,18 @@ def demo_feed(
     from stream_od.kafka.clients import plain_errors
     from stream_od.kafka.job import Job
     from stream_od.kafka.publisher import Publisher
-    from stream_od.kafka.topics import LARGEST_MESSAGE, create_topic
+    from stream_od.kafka.topics import LARGEST_MESSAGE, describe_partitions
 
     clients = Job.of(options.config_from(context)).clients
     with plain_errors():
         clients.check_reachable()
         with clients.admin() as admin:
-            create_topic(admin, topic, {"num_partitions": _PARTITIONS, "replication_factor": -1})
+            if not describe_partitions(admin, topic):
+                admin.create_topics({topic: {"num_partitions": _PARTITIONS}}, wait_for_metadata=True)
         with closing(Publisher(clients, LARGEST_MESSAGE)) as publisher, stop_on_signal() as stop:
             say(f"Feeding '{topic}'. Score it with: stream-od run --topic {topic} --time time --http 8080")
             messages = _readings(topic)
-            for _ in _ticks(stop):
+            while not stop.wait(-time.monotonic() % (1 / _SENDS_PER_SECOND)):  # until the next tick
                 publisher.send(islice(messages, rate // _SENDS_PER_SECOND))
 
 
@@ -56,8 +56,3 @@ def _readings(topic: str) -> Iterator["Message"]:
     for lap in count():
         for reading in plant(np.random.default_rng(lap), lap).table.to_pylist():
             yield Message(topic, msgspec.json.encode(reading), reading["pump"].encode())
-
-
-def _ticks(stop: threading.Event) -> Iterator[None]:
-    while not stop.wait(-time.monotonic() % (1 / _SENDS_PER_SECOND)):
-        yield

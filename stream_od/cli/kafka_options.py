@@ -25,9 +25,9 @@ class _Narrator(logging.Handler):
 
 
 @contextmanager
-def narrated() -> Iterator[None]:
+def narrated(handler: logging.Handler | None = None) -> Iterator[None]:
     """Show our log on standard error."""
-    logger, narrator = logging.getLogger("stream_od"), _Narrator()
+    logger, narrator = logging.getLogger("stream_od"), handler or _Narrator()
     logger.setLevel(logging.INFO)
     logger.addHandler(narrator)
     try:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
 
+from stream_od.engine.engine import Engine
 from stream_od.kafka.background import in_background
 from stream_od.kafka.partition import Partition
 from stream_od.kafka.publisher import Publisher
@@ -33,6 +34,12 @@ class Holdings:
     @property
     def saving(self) -> bool:
         return bool(self._saving or self._removing)
+
+    @property
+    def engines(self) -> dict[int, Engine | None]:
+        """By every partition held. None for those that cannot be scored yet."""
+        ready = {number: partition.engine if partition.anchored else None for number, partition in self.ready.items()}
+        return dict.fromkeys([*self._waiting, *self._restoring]) | ready
 
     def add(self, numbers: Iterable[int]) -> None:
         self._waiting.update(numbers)

@@ -84,6 +84,11 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         """Past the last record returned, and past any transaction markers and aborted records after it."""
         return int(self._consumer.position(self._job.input(partition), timeout_ms=0))
 
+    def end(self, partition: int) -> int | None:
+        """As of the last fetch, if there has been one."""
+        end: int | None = self._consumer.highwater(self._job.input(partition))
+        return end
+
     def _membership(self, has_read: bool) -> ConsumerGroupMetadata | None:
         # An evicted member's generation turns to -1, for which brokers skip fencing. It must never reach a commit.
         membership = self._consumer.group_metadata()

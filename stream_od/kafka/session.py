@@ -19,6 +19,7 @@ from stream_od.kafka.outputs import Message, Outputs
 from stream_od.kafka.partition import Partition
 from stream_od.kafka.placement import Placement
 from stream_od.kafka.publisher import Committer
+from stream_od.kafka.pulse import Phase, Progress, Pulse, Watch
 from stream_od.kafka.reader import Reader
 from stream_od.kafka.snapshots import manifest_message
 
@@ -41,6 +42,7 @@ class Session:
     holdings: Holdings
     outputs: Outputs
     report: Report
+    watch: Watch | None = None
 
     def __post_init__(self) -> None:
         self._job = self.outputs.job
@@ -59,11 +61,13 @@ class Session:
         self.holdings.drop(polled.revoked)
         self.holdings.add(() if self._finishing else polled.assigned)
         if polled.membership is None:
+            self._pulse(polled)
             return False
         self._take_in(polled)
         self._watch_for_idleness()
         self._commit(polled.membership)
         self._start_background_work()
+        self._pulse(polled)
         self._pace(began, sum(map(len, polled.records.values())))
         return True
 
@@ -167,6 +171,23 @@ class Session:
 
     def _followed(self) -> list[Partition]:
         return [partition for partition in self.holdings.ready.values() if partition.anchored]
+
+    def _pulse(self, polled: Polled) -> None:
+        if not self.watch:
+            return
+        partitions, engines = self.outputs.layout.partitions, self.holdings.engines
+        if polled.membership is None:
+            self.watch(Pulse("joining", partitions, engines))
+            return
+        phase: Phase = "scoring" if all(engines.values()) else "restoring"
+        stamps = (records[0].timestamp for records in polled.records.values())
+        latencies = [time.time() - stamp / 1000 for stamp in stamps if stamp >= 0]
+        self.watch(Pulse(phase, partitions, engines, self._progress, latencies))
+
+    def _progress(self, number: int) -> Progress:
+        partition, end = self.holdings.ready[number], self.member.end(number)
+        lag, snapshot = None if end is None else max(end - partition.offset, 0), partition.manifests[-1]
+        return Progress(lag, snapshot.taken, partition.seen - snapshot.seen)
 
     def _poll_seconds(self) -> float:
         busy = self.holdings.restoring or self.holdings.saving

@@ -18,6 +18,7 @@ from stream_od.kafka.job import Job
 from stream_od.kafka.member import Member, MembershipError
 from stream_od.kafka.outputs import Outputs
 from stream_od.kafka.publisher import Committer, Publisher
+from stream_od.kafka.pulse import Phase, Pulse, Watch
 from stream_od.kafka.recovery import Recovery
 from stream_od.kafka.session import Report, Session
 from stream_od.kafka.topics import prepare_topics
@@ -49,6 +50,7 @@ class Worker:
     accept_offsets: bool = False
     until_caught_up: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
+    watch: Watch | None = None
 
     def __post_init__(self) -> None:
         self._transactional_id = f"{self.job.group}.{uuid.uuid4().hex}"
@@ -59,6 +61,7 @@ class Worker:
         """Trouble at start-up is an error. Later trouble is waited out."""
         with plain_errors():
             while not self.stop.is_set():
+                self._pulse("joining")
                 try:
                     with self._session() as session:
                         self._has_started = True
@@ -83,7 +86,11 @@ class Worker:
             holdings = Holdings(Recovery(job, layout.partitions, self.model, self.accept_offsets), layout, publisher)
             stack.callback(holdings.cancel_restores)
             log.info("scoring '%s' in group '%s'; alerts go to '%s'", job.topic, job.group, job.alerts_topic)
-            yield Session(member, committer, holdings, Outputs(job, layout), self.report)
+            yield Session(member, committer, holdings, Outputs(job, layout), self.report, self.watch)
+
+    def _pulse(self, phase: Phase) -> None:
+        if self.watch:
+            self.watch(Pulse(phase))
 
     def _serve(self, session: Session) -> None:
         while not self.stop.is_set():
@@ -94,6 +101,7 @@ class Worker:
     def _await_brokers(self) -> None:
         waited = False
         while not self.stop.wait(_RETRY_SECONDS):
+            self._pulse("disconnected")
             gc.collect()  # a client that failed to connect keeps its sockets until it is collected
             try:
                 self.job.clients.check_reachable()

@@ -45,7 +45,9 @@ def score(monitor, **settings):
     records = readings()
     alerts = engine.process(Batch.from_records(records, np.arange(len(records)))).alerts
     monitor.note_commit(alerts, {"scored": len(records), "rejected": 7})
-    monitor.note_pulse(Pulse("restoring", 4, {2: engine, 3: None}, lambda _: Progress(1234, time.time() - 30, 9), [0.2]))
+    monitor.note_pulse(
+        Pulse("restoring", 4, {2: engine, 3: None}, lambda _: Progress(1234, time.time() - 30, 9), [0.2])
+    )
     return engine, alerts
 
 

@@ -34,7 +34,12 @@ def card(page, title):
 def test_every_part_is_drawn_offline_and_names_stay_text(full_report, visit):
     page = visit(full_report.as_uri(), offline=True)
     expect(page.locator(".tile").first).to_contain_text("3,000")
-    for title in ("Score over time", "Leading fields", "Alerts a day against the threshold", "Precision against recall"):
+    for title in (
+        "Score over time",
+        "Leading fields",
+        "Alerts a day against the threshold",
+        "Precision against recall",
+    ):
         expect(card(page, title).locator(".line").first).to_be_attached()
     expect(card(page, "Score over time").locator(".limit")).to_have_count(1)
     expect(card(page, "Leading fields").locator("h3").first).to_contain_text(FIELD)

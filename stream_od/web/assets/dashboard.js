@@ -5,7 +5,7 @@ const PHASES = {
   joining: ["Joining the group", "warning"],
   restoring: ["Restoring", "warning"],
   scoring: ["Live", "good"],
-  disconnected: ["Waiting for Kafka", "critical"],
+  disconnected: ["Waiting to reconnect", "critical"],
   finished: ["Finished", ""],
 };
 

@@ -1,0 +1,65 @@
+"""A worker's life, from the first look at its topics to the closing totals."""
+
+import gc
+import logging
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from stream_od.alert import Alert
+from stream_od.cli.compiling import compile_with_notice
+from stream_od.cli.printing import print_alerts
+from stream_od.cli.signals import stop_on_signal
+from stream_od.config import Config
+from stream_od.errors import StreamOdError
+from stream_od.formats.model_file import read_model
+from stream_od.kafka.clients import plain_errors
+from stream_od.kafka.job import Job
+from stream_od.kafka.topics import prepare_topics
+
+log = logging.getLogger(__name__)
+
+
+def serve(config: Config, *, until_caught_up: bool, reset_state: bool, accept_offsets: bool) -> None:
+    job = Job.of(config)
+    saved = read_model(config.model) if config.model else None
+    with plain_errors():
+        prepare_topics(job)  # a wrong address or topic should not have to wait for the compiler
+
+    from stream_od.engine.engine import Engine
+    from stream_od.kafka.maintenance import drop_models
+    from stream_od.kafka.worker import Worker
+    from stream_od.web.live.monitor import Monitor
+    from stream_od.web.live.server import serving
+
+    monitor, totals = Monitor(job.topic), Counter[str]()
+
+    def report(alerts: Sequence[Alert], counts: Counter[str]) -> None:
+        print_alerts(alerts)
+        totals.update(counts, alerts=len(alerts))
+        monitor.note_commit(alerts, counts)
+
+    with ExitStack() as stack:
+        if config.http:
+            stack.enter_context(serving(config.http, config.web, monitor))
+        compile_with_notice(log.info)
+        if saved:
+            Engine.restore(saved, config.settings)  # refuses a model that does not fit
+        _tune_interpreter()
+        stop = stack.enter_context(stop_on_signal())
+        if reset_state:
+            drop_models(job)
+        watch = monitor.note_pulse if config.http else None
+        Worker(job, report, saved, accept_offsets, until_caught_up, stop, watch).run()
+    log.info(", ".join(f"{totals[name]:,} {name}" for name in ("scored", "alerts", "rejected", "tombstones")))
+    if until_caught_up and totals["rejected"] and not totals["scored"]:
+        raise StreamOdError(f"no message was a record; '{job.rejected_topic}' holds the reasons")
+
+
+def _tune_interpreter() -> None:
+    # Spare the collector all that the compiler made, and the tuples of a batch that is about to be dropped.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    # The client gives up the interpreter lock for every 4 KiB that it reads, and must not wait 5 ms to get it back.
+    sys.setswitchinterval(0.0002)
