@@ -1,7 +1,7 @@
 // A sortable list of alerts, each of which opens to its reasons.
 
 const SEVERITIES = ["info", "warning", "critical"];
-const ROWS_AT_ONCE = 25;
+const ROWS_AT_ONCE = 12;
 
 function usualOf(usual) {
   if (Array.isArray(usual)) return usual.map(shown).join(", ");

@@ -28,7 +28,7 @@ const pooled = (series, draw) => (x, y) => {
 
 const band = (low, high) => (x, y) => {
   const [top, bottom] = [high === null ? y.to : y(high), low === null ? y.from : y(low)];
-  return svg("rect", { class: "band", x: x.from - 9, width: x.to - x.from + 18, y: top, height: Math.max(bottom - top, 1) });
+  return svg("rect", { class: "band", x: x.from, width: x.to - x.from, y: top, height: Math.max(bottom - top, 1) });
 };
 
 const stretch = (start, end, tone) => (x, y) =>
