@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import update_wrapper
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
@@ -76,21 +77,55 @@ class _Cache(caching.FunctionCache):
             super().save_overload(signature, compiled)  # type: ignore[no-untyped-call]
 
 
-def _compiler(**options: bool | str) -> Callable[[Function], Function]:
-    def compile_lazily(function: Function) -> Function:
-        jit: Any = numba.njit
-        compiled = jit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
-        compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
-        # Left alone, numba compiles another copy of a kernel for each constant that it is called with.
-        template = compiled.get_call_template
-        compiled.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
-        return cast(Function, compiled)
-
-    return compile_lazily
+def _jit(function: Any, **options: bool | str) -> Any:
+    jit: Any = numba.njit
+    compiled = jit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    # Left alone, numba compiles another copy of a kernel for each constant that it is called with.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
+    return compiled
 
 
-# Counting references to arrays costs more than most kernels' arithmetic, so only those that allocate do it.
-kernel = _compiler(nogil=True, _nrt=False)
-allocating_kernel = _compiler(nogil=True, _nrt=True)
-# A compiled function returns a copy of a struct, so one that hands out a reference has to be inlined.
-accessor = _compiler(_nrt=False, inline="always")
+class _Kernel:
+    """Compiles twice over, each only if needed: bare for other kernels, and wrapped and cached for Python."""
+
+    def __init__(self, function: Any, allocates: bool = False, inlined: bool = False) -> None:
+        update_wrapper(self, function)
+        self._for_kernels = _jit(function, _nrt=allocates, no_cpython_wrapper=True, forceinline=inlined)
+        self._numba_type_ = self._for_kernels._numba_type_
+        self._for_python = _jit(function, _nrt=allocates, nogil=True)
+        self._for_python._cache = _Cache(function)  # type: ignore[no-untyped-call]
+
+    def __call__(self, *args: Any) -> Any:
+        return self._for_python(*args)
+
+
+def kernel(function: Function) -> Function:
+    """It may not allocate: counting references to arrays would cost more than most kernels' arithmetic."""
+    return cast(Function, _Kernel(function))
+
+
+def inlined_kernel(function: Function) -> Function:
+    """For a step that every record takes: handing it the arrays would cost as much as its work."""
+    return cast(Function, _Kernel(function, inlined=True))
+
+
+def pinned(function: Function) -> Function:
+    """For a kernel whose arguments always have the same types, which numba would work out anew at every call."""
+    dispatcher, entry_points = cast(Any, function)._for_python, []
+
+    def call(*args: Any) -> Any:
+        if not entry_points:
+            entry_points.append(dispatcher.compile(tuple(map(dispatcher.typeof_pyval, args))))
+        return entry_points[0](*args)
+
+    return cast(Function, update_wrapper(call, function, updated=()))
+
+
+def allocating_kernel(function: Function) -> Function:
+    return cast(Function, _Kernel(function, allocates=True))
+
+
+def accessor(function: Function) -> Function:
+    """A compiled function returns a copy of a struct, so one that hands out a reference has to be inlined."""
+    return cast(Function, _jit(function, _nrt=False, inline="always"))

@@ -8,7 +8,7 @@ import numpy as np
 from stream_od.arrays import Floats, Structs
 from stream_od.detectors import progress
 from stream_od.detectors.tasks import LEARN
-from stream_od.kernel import kernel
+from stream_od.kernel import kernel, pinned
 from stream_od.state import moments, sketch
 from stream_od.state.hashing import number
 from stream_od.state.layout import struct
@@ -32,6 +32,7 @@ def refresh(state: State) -> None:
         field.skewness = moments.skewness(field.moments)
 
 
+@pinned
 @kernel
 def process(state: State, cells: Floats, task: int, scores: Floats, parts: Floats) -> None:
     """Score each row. `parts` is left with each field's part in the last row's score."""

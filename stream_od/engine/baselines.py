@@ -8,7 +8,7 @@ from stream_od.detectors.auto.judge import judge
 from stream_od.detectors.auto.layout import CATEGORY, IAOF, NUMBER, UNUSED, UNUSUAL, WARM_UP, Model, Work, model_at
 from stream_od.detectors.auto.layout import ISOD as ISOD_MODE
 from stream_od.engine.stream import FIRST_OWN, PEERS, POPULATION, Stream
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import episode, profile
 from stream_od.state.hashing import draw, number
 
@@ -75,7 +75,7 @@ def is_seasoned(stream: Stream, index: int) -> bool:
     return stream.models.heads[index].count >= SEASONED
 
 
-@kernel
+@inlined_kernel
 def choose(stream: Stream, slot: int, row: Floats, standard: Floats) -> int:
     """The most particular model that is ready for this record. For PEERS, it fills `standard`."""
     key = stream.keys[slot]
@@ -86,7 +86,7 @@ def choose(stream: Stream, slot: int, row: Floats, standard: Floats) -> int:
     return POPULATION
 
 
-@kernel
+@inlined_kernel
 def train(model: Model, row: Floats, local_time: float, work: Work, frozen: bool, adopting: bool) -> None:
     """Learn the record that `work` holds the verdict on, as far as that is safe."""
     learn.follow(model, work, local_time if adopting or not frozen else np.nan, frozen, adopting)

@@ -2,11 +2,11 @@
 
 from stream_od.arrays import Struct
 from stream_od.engine.stream import SWEEP, Scratch
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import clock
 
 
-@kernel
+@inlined_kernel
 def is_full(scratch: Scratch) -> bool:
     """Whether another record might not fit."""
     log, most = scratch.log[0], SWEEP + 16

@@ -47,6 +47,8 @@ class Stretch(NamedTuple):
 class Fields(msgspec.Struct):
     places: dict[str, int] = {}
     refused: set[str] = set()
+    ids: set[str] = set()
+    """Some of the fields that are left out as ids, to tell the user of."""
     records: int = 0
     window: int = 0
     sightings: dict[str, int] = {}

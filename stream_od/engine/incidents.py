@@ -124,7 +124,7 @@ class Incidents(msgspec.Struct):
             if not self.by_key[key]:
                 del self.by_key[key]
             if incident.storm:
-                self.storms.leave(incident, resolution)
+                self.storms.leave(incident, moment, resolution)
             elif incident.announced is not None:
                 yield incident.alert(moment, "resolved", incident.peak, resolution=resolution)
 

@@ -22,6 +22,7 @@ ZONE_STEP = 900.0
 @dataclass(frozen=True)
 class Intake:
     columns: dict[str, Cells]
+    ids: list[str]
     texts: Texts
     records: Structs
     key_codes: Ints
@@ -53,7 +54,7 @@ def take_in(batch: Batch, settings: Settings, roles: Roles) -> Intake:
     zone = ZoneInfo(settings.timezone)
     records["time"] = times = _times(batch, settings.time, zone)
     records["local_time"] = times if settings.timezone == "UTC" else times + _utc_offsets(times, zone)
-    return Intake(columns, texts, records, codes, labels, roles)
+    return Intake(columns, list(filter(roles.is_id, batch.columns)), texts, records, codes, labels, roles)
 
 
 def _keys(column: Column | None, length: int) -> tuple[Ints, list[str]]:

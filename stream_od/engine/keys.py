@@ -9,7 +9,7 @@ from stream_od.arrays import Struct
 from stream_od.detectors.auto import explain
 from stream_od.engine import events
 from stream_od.engine.stream import EVICTED, EXPIRED, FELL_SILENT, STRANGER, SWEEP, Scratch, Stream
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import pace
 from stream_od.state.hashing import bits
 
@@ -21,7 +21,7 @@ ABANDONED = 1_000_000
 SILENCE_SCORE = 10.0
 
 
-@kernel
+@inlined_kernel
 def find(stream: Stream, key_hash: int) -> int:
     slot = stream.buckets[key_hash & (len(stream.buckets) - 1)]
     while slot != STRANGER and stream.keys[slot].hash != key_hash:
@@ -82,7 +82,7 @@ def _evict(stream: Stream, scratch: Scratch, row: int) -> int:
     return head.evictor
 
 
-@kernel
+@inlined_kernel
 def visit(stream: Stream, scratch: Scratch, key_hash: int, row: int) -> int:
     """The key's slot, which a new key is given here."""
     head, slot = stream.head[0], find(stream, key_hash)

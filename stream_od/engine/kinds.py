@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_od.arrays import Struct
 from stream_od.detectors.auto.layout import CATEGORY, NUMBER, UNUSED
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state.hashing import is_gap
 from stream_od.state.layout import struct
 from stream_od.state.profile import POOL
@@ -71,7 +71,7 @@ def _review(column: Struct) -> None:
     column.milestone, column.review_at = column.last, column.seen + min(column.seen, YOUNG)
 
 
-@kernel
+@inlined_kernel
 def observe(column: Struct, cell: float, key_profile: Struct) -> bool:
     """Take in a cell, and return whether the field's kind has changed."""
     if is_gap(cell):

@@ -24,7 +24,7 @@ from stream_od.engine.stream import (
     Scratch,
     Stream,
 )
-from stream_od.kernel import accessor, kernel
+from stream_od.kernel import accessor, inlined_kernel, kernel, pinned
 from stream_od.state import clock, episode, pace, profile
 from stream_od.state.hashing import bits, from_bits, number
 
@@ -54,7 +54,7 @@ def _explain(stream: Stream, scratch: Scratch, slot: int, judged_by: int, reason
     return count
 
 
-@kernel
+@inlined_kernel
 def _score(stream: Stream, scratch: Scratch, slot: int, cells: Floats, record: Struct, i: int, always: bool) -> int:
     """Fill in the record's score and log it if it is flagged, or `always`. Returns the model that judged it."""
     head, key, work = stream.head[0], stream.keys[slot], _work(scratch, 0)
@@ -77,7 +77,7 @@ def _score(stream: Stream, scratch: Scratch, slot: int, cells: Floats, record: S
     return judged_by
 
 
-@kernel
+@inlined_kernel
 def _learn_fields(stream: Stream, slot: int, cells: Floats, row: Floats, trusted: bool, insistent: bool) -> None:
     """Update what is known of each field, over the stream and for this key."""
     head, retyped = stream.head[0], False
@@ -96,6 +96,12 @@ def _learn_fields(stream: Stream, slot: int, cells: Floats, row: Floats, trusted
 
 
 @kernel
+def _has_own_level(stream: Stream, scratch: Scratch, slot: int) -> bool:
+    """Whether a key that the population has judged so far will be judged by its own history from now on."""
+    return baselines.choose(stream, slot, scratch.rows[0], scratch.rows[1]) != POPULATION
+
+
+@kernel
 def _adopt(stream: Stream, slot: int, judged_by: int, alone: bool) -> None:
     key = stream.keys[slot]
     if alone:
@@ -106,7 +112,7 @@ def _adopt(stream: Stream, slot: int, judged_by: int, alone: bool) -> None:
     episode.clear(key.episode)
 
 
-@kernel
+@inlined_kernel
 def _learn(stream: Stream, scratch: Scratch, slot: int, judged_by: int, cells: Floats, record: Struct, i: int) -> None:
     head, key, work = stream.head[0], stream.keys[slot], _work(scratch, 0)
     model, row = model_at(stream.models, judged_by), scratch.rows[1 if judged_by == PEERS else 0]
@@ -124,12 +130,13 @@ def _learn(stream: Stream, scratch: Scratch, slot: int, judged_by: int, cells: F
     _learn_fields(stream, slot, cells, scratch.rows[0], trusted, key.episode.heat > 1.5 / episode.MEMORY)
     # A change has lasted once it is as long as the history that it contradicts.
     history = min(max(key.records - key.episode.length, SHORTEST_ADOPTION), baselines.LASTING)
-    if frozen and baselines.has_lasted(head, key.episode, baselines.LASTING if alone else history):
+    lasted = frozen and baselines.has_lasted(head, key.episode, baselines.LASTING if alone else history)
+    if lasted or (frozen and judged_by == POPULATION and _has_own_level(stream, scratch, slot)):
         _adopt(stream, slot, judged_by, alone)
         events.note(scratch, head, ADOPTED, i, key)
 
 
-@kernel
+@inlined_kernel
 def _keep_watch(stream: Stream, scratch: Scratch, slot: int, record: Struct, seconds: float, i: int) -> None:
     """Move the key and the stream on by one record, and log what that ends or brings to light."""
     head, key = stream.head[0], stream.keys[slot]
@@ -155,7 +162,7 @@ def _keep_watch(stream: Stream, scratch: Scratch, slot: int, record: Struct, sec
         events.note(scratch, head, TICK, i, key)
 
 
-@kernel
+@inlined_kernel
 def _needs_room(stream: Stream, record: Struct) -> bool:
     head = stream.head[0]
     if not head.keyed and record.key == NO_KEY:
@@ -164,6 +171,7 @@ def _needs_room(stream: Stream, record: Struct) -> bool:
     return more_keys or len(stream.models.heads) < min(max(head.models, 1) + 1, head.options.model_limit)
 
 
+@pinned
 @kernel
 def process(stream: Stream, scratch: Scratch, cells: Floats, records: Structs, start: int, stop: int, task: int) -> int:
     """Work through the rows from `start`, and return the first that is left: the log is full, or arrays must grow."""

@@ -9,7 +9,7 @@ from stream_od.detectors.auto import explain
 from stream_od.detectors.auto.layout import AUTO, NUMBER, UNUSUAL, WARM_UP
 from stream_od.engine.kinds import IS_COUNTER
 from stream_od.engine.stream import Stream
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import gauge, pace, profile, schedule, sketch
 from stream_od.state.hashing import bits, draw, is_gap, number
 
@@ -25,7 +25,7 @@ def _is_watching(head: Struct) -> bool:
     return head.options.mode == AUTO and head.records >= WARM_UP
 
 
-@kernel
+@inlined_kernel
 def prepare(stream: Stream, slot: int, cells: Floats, row: Floats, reasons: Structs) -> int:
     """Make the row that the models see: counters as increments, and stuck values as gaps, with a reason for each."""
     count, watching = 0, _is_watching(stream.head[0])
@@ -49,7 +49,7 @@ def _gap(key: Struct, time: float) -> float:
     return time - key.pace.time if key.records and time > key.pace.time else np.nan
 
 
-@kernel
+@inlined_kernel
 def burst_score(head: Struct, key: Struct, time: float) -> float:
     gap = _gap(key, time)
     if not (head.keyed and _is_watching(head)) or np.isnan(gap):
@@ -90,7 +90,7 @@ def learn_pace(head: Struct, key: Struct, time: float, bursting: bool) -> None:
     own.time, own.heard = time, head.clock.active
 
 
-@kernel
+@inlined_kernel
 def count_gaps(stream: Stream, cells: Floats) -> int:
     gaps = 0
     for j in range(len(stream.columns)):

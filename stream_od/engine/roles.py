@@ -8,7 +8,6 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from stream_od.arrays import Floats
-from stream_od.engine.fields import MAX_FIELDS
 from stream_od.records.cells import text_cell
 from stream_od.settings import Role, Settings
 
@@ -28,7 +27,6 @@ class Roles:
     def __init__(self, settings: Settings) -> None:
         self._told = settings.roles
         self._unscored = {settings.key, settings.time}
-        self.ids_seen: set[str] = set()
         self._hides = settings.hides_values
         self._hides_key = settings.key is not None and self.told(settings.key) in ("mask", "ignore")
 
@@ -41,13 +39,11 @@ class Roles:
         return "ignore" if "ignore" in roles else "mask" if "mask" in roles else next(filter(None, roles), None)
 
     def is_scored(self, field: str) -> bool:
+        return field not in self._unscored and self.told(field) != "ignore" and not self.is_id(field)
+
+    def is_id(self, field: str) -> bool:
         role = self.told(field)
-        if field in self._unscored or role == "ignore":
-            return False
-        is_id = role == "id" if role else _is_id_name(field)
-        if is_id and len(self.ids_seen) < MAX_FIELDS:
-            self.ids_seen.add(field)
-        return not is_id
+        return field not in self._unscored and (role == "id" if role else _is_id_name(field))
 
     def shown_key(self, key: str) -> str:
         return f"masked-{xxh3_64_hexdigest(key.encode(errors='replace'))[:12]}" if self._hides_key else key

@@ -11,7 +11,7 @@ from stream_od.detectors.auto import layout
 from stream_od.detectors.auto.layout import Models
 from stream_od.detectors.tasks import LEARN
 from stream_od.engine import keys, kinds, loop
-from stream_od.engine.fields import Fields, Stretch
+from stream_od.engine.fields import MAX_FIELDS, Fields, Stretch
 from stream_od.engine.findings import Event, Finding
 from stream_od.engine.intake import Intake
 from stream_od.engine.roles import Roles, looks_like_time
@@ -31,6 +31,8 @@ TOLD = {
 }
 KEYS_SHARE = 0.75
 """The share of the memory budget that keys' profiles may fill. Models get the rest."""
+_TIMELESS = np.zeros(1, RECORD)
+_TIMELESS["time"] = _TIMELESS["local_time"] = np.nan
 
 
 class Scorer:
@@ -42,9 +44,11 @@ class Scorer:
         """The text behind every category value that a model counts, and some more."""
         self._texts_kept = 0
         self.stream, self._scratch = Stream.empty(), Scratch.for_fields(0)
-        self._record = np.zeros(1, RECORD)
-        self._record["time"] = self._record["local_time"] = np.nan
         self._apply_settings()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Scratch space is no part of a copy, so two copies are equal if they have learned the same."""
+        return vars(self) | {"_scratch": Scratch.for_fields(len(self.stream.columns))}
 
     def total(self, name: str) -> int:
         return int(self.stream.head[name][0])
@@ -60,6 +64,7 @@ class Scorer:
             return self.roles.told(name) is None and looks_like_time(text)
 
         self.remember(intake.texts)
+        self.fields.ids.update(intake.ids[: max(MAX_FIELDS - len(self.fields.ids), 0)])
         stretches = self.fields.admit(intake.columns, length, is_time)
         self.names = list(self.fields.places)
         return self.fields.matrix(intake.columns, length), stretches
@@ -90,8 +95,9 @@ class Scorer:
             self.fields.records += 1
             if texts:
                 self.remember(texts)
-        loop.process(self.stream, self._scratch, np.array([row]), self._record, 0, 1, task)
-        return float(self._record["score"][0])
+        record = _TIMELESS.copy()
+        loop.process(self.stream, self._scratch, np.array([row]), record, 0, 1, task)
+        return float(record["score"][0])
 
     def remember(self, texts: Texts) -> None:
         if len(self.texts) > 2 * self._texts_kept + 10_000:

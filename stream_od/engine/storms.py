@@ -31,6 +31,7 @@ class Storm(msgspec.Struct):
     joined: int = 0
     unnamed: list[str] = []
     last_joined: float = 0.0
+    last_left: float = 0.0
     last_told: float = 0.0
     ending: Resolution = "recovered"
 
@@ -74,9 +75,10 @@ class Storms(msgspec.Struct):
         if len(storm.unnamed) >= min(GROWTH * (storm.joined - len(storm.unnamed)), MOST_KEYS):
             yield storm.tell(moment)
 
-    def leave(self, incident: Incident, resolution: Resolution) -> None:
+    def leave(self, incident: Incident, moment: Moment, resolution: Resolution) -> None:
         storm = self.active[incident.storm or ""]
         del storm.members[incident.id]
+        storm.last_left = _position(moment)
         if resolution != "recovered":  # one key that has not recovered is enough for the summary not to say so
             storm.ending = resolution
 
@@ -85,7 +87,8 @@ class Storms(msgspec.Struct):
         now = _position(moment)
         for cause, storm in list(self.active.items()):
             lull = now - storm.last_joined >= LULL
-            over = lull and (not storm.members or len(storm.members) <= min(ALONE, storm.joined // GROWTH))
+            few_left = len(storm.members) <= min(ALONE, storm.joined // GROWTH) and now - storm.last_left >= LULL
+            over = lull and (few_left or not storm.members)
             if storm.unnamed and (lull or now - storm.last_told >= 1.0):
                 yield storm.tell(moment)
             if over:

@@ -29,7 +29,7 @@ def survey(scorer: Scorer) -> list[FieldSummary]:
     told = scorer.roles.told
     summaries = [_summary(scorer, place, name) for place, name in enumerate(scorer.names)]
     summaries += [FieldSummary(name, "time", False) for name in sorted(scorer.fields.refused)]
-    return summaries + [FieldSummary(name, "id", told(name) is not None) for name in sorted(scorer.roles.ids_seen)]
+    return summaries + [FieldSummary(name, "id", told(name) is not None) for name in sorted(scorer.fields.ids)]
 
 
 def _summary(scorer: Scorer, place: int, name: str) -> FieldSummary:

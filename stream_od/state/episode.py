@@ -1,5 +1,7 @@
 """Tells a dense run of unusual records from scattered ones. Learning stops during such a run, until it is adopted."""
 
+import numpy as np
+
 from stream_od.arrays import Struct
 from stream_od.kernel import kernel
 from stream_od.state.layout import struct
@@ -8,7 +10,7 @@ MEMORY = 16.0
 STARTS, ENDS = 0.2, 0.04
 """The recent share of unusual records at which a run starts and ends."""
 
-EPISODE = struct(heat=float, length=int, since=float)
+EPISODE = struct(heat=np.float32, warm=bool, length=int, since=float)
 
 
 @kernel
@@ -18,6 +20,7 @@ def clear(episode: Struct) -> None:
 
 @kernel
 def add(episode: Struct, unusual: bool, now: float) -> None:
+    episode.warm = unusual
     episode.heat += (unusual - episode.heat) / MEMORY
     if episode.heat < 1e-9:
         episode.heat = 0.0  # a subnormal number would slow every record
@@ -31,4 +34,5 @@ def add(episode: Struct, unusual: bool, now: float) -> None:
 
 @kernel
 def has_lasted(episode: Struct, records: int, seconds: float, now: float) -> bool:
-    return episode.length >= records and now - episode.since >= seconds
+    """A run that is only cooling down has not."""
+    return episode.length >= records and episode.warm and now - episode.since >= seconds

@@ -6,7 +6,7 @@ A surprise is -log10 of the chance of a reading at least this far out on its sid
 import math
 
 from stream_od.arrays import Struct
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import sketch, tail
 from stream_od.state.layout import struct
 
@@ -43,14 +43,17 @@ def in_tail(gauge: Struct, x: float) -> bool:
 @kernel
 def tail_surprise(gauge: Struct, x: float) -> float:
     """The surprise of a reading in a tail: the curve's, unless such readings were counted more often than it says."""
-    below, above = sketch.tails(gauge.sketch, x)
-    side, mirrored, counted = (gauge.high, x, above) if x > gauge.high.start else (gauge.low, -x, below)
-    fitted = tail.surprise(side, mirrored)
+    sign = 1.0 if x > gauge.high.start else -1.0
+    side = gauge.high if sign > 0.0 else gauge.low
+    fitted = tail.surprise(side, sign * x)
+    # Readings a little short of this one count too, so that a jitter cannot make a regular reading a new extreme.
+    below, above = sketch.tails(gauge.sketch, x - 0.05 * (x - sign * side.start))
+    counted = above if sign > 0.0 else below
     counted -= side.strays + 2.0
     return min(fitted, math.log10(gauge.sketch.total / counted)) if counted > 0.0 else fitted
 
 
-@kernel
+@inlined_kernel
 def surprise(gauge: Struct, x: float) -> float:
     """The surprise on either side, or 0 for a reading in neither tail."""
     return tail_surprise(gauge, x) if gauge.ready and in_tail(gauge, x) else 0.0
@@ -71,7 +74,7 @@ def clip(gauge: Struct, x: float) -> float:
     return min(max(x, gauge.lowest), gauge.highest) if gauge.ready else x
 
 
-@kernel
+@inlined_kernel
 def add(gauge: Struct, x: float, chance: float) -> None:
     """Learn a reading. `chance` is a uniform draw."""
     if gauge.sketch.total < YOUNG or in_tail(gauge, x):

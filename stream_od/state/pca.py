@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_od.arrays import Floats
-from stream_od.kernel import accessor, allocating_kernel, kernel
+from stream_od.kernel import accessor, allocating_kernel, inlined_kernel, kernel
 
 FILL_SWEEPS = 4
 
@@ -31,7 +31,7 @@ def stored_in(vectors: Floats, matrices: Floats) -> Pca:
     return Pca(vectors[0], vectors[1], matrices[0], matrices[1])
 
 
-@kernel
+@inlined_kernel
 def deviate(pca: Pca, point: Floats, deviation: Floats) -> None:
     """Centre a point, filling each NaN with the deviation that the other fields predict."""
     gaps = False
@@ -48,7 +48,7 @@ def deviate(pca: Pca, point: Floats, deviation: Floats) -> None:
                 deviation[j] -= pull / pca.precision[j, j]
 
 
-@kernel
+@inlined_kernel
 def multiply(matrix: Floats, vector: Floats, product: Floats) -> float:
     """Set product = vector @ matrix, and return the quadratic form."""
     form = 0.0

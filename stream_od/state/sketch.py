@@ -12,7 +12,7 @@ Queries answer as of the last `refresh`.
 import numpy as np
 
 from stream_od.arrays import Struct
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state.layout import struct
 
 KNOTS = 128
@@ -38,7 +38,7 @@ def clear(sketch: Struct) -> None:
     sketch.size, sketch.slack, sketch.total = 0, 0.0, 0.0
 
 
-@kernel
+@inlined_kernel
 def position(ordered: Struct, x: float) -> int:
     """How many of the first `size` entries of `value` are below x. The search has no branch that depends on x."""
     first, count = 0, ordered.size
@@ -54,7 +54,7 @@ def _progress(sketch: Struct, i: int, x: float) -> float:
     return (x - sketch.value[i - 1]) / (sketch.value[i] - sketch.value[i - 1])
 
 
-@kernel
+@inlined_kernel
 def tails_at(sketch: Struct, i: int, x: float) -> tuple[float, float]:
     """The weights of the values <= x and >= x, given x's position."""
     if i == sketch.size:
@@ -160,7 +160,7 @@ def _insert(sketch: Struct, i: int, x: float, weight: float) -> None:
     sketch.value[i], sketch.at[i], sketch.gap[i], sketch.under[i], sketch.over[i] = x, weight, before, below, above
 
 
-@kernel
+@inlined_kernel
 def add_at(sketch: Struct, i: int, x: float, weight: float) -> None:
     """Learn x, given its position."""
     if i < sketch.size and sketch.value[i] == x:

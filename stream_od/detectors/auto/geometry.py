@@ -68,7 +68,8 @@ def neighbour_distance(fields: Structs, point: Floats, sampled: int, verdict: St
         nearest[group] = distances[group]
     for member in range(1, SAMPLE // GROUPS):
         for group in range(GROUPS):
-            nearest[group] = min(nearest[group], distances[member * GROUPS + group])
+            other = distances[member * GROUPS + group]
+            nearest[group] = other if other < nearest[group] else nearest[group]  # unlike `min`, this is vectorised
     total = 0.0
     for group in range(GROUPS):
         total += nearest[group]

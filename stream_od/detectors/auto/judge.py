@@ -10,6 +10,7 @@ from stream_od.detectors.auto.layout import (
     JUMP,
     LEVEL,
     NOVELTY,
+    POINTS,
     RARITY,
     RESIDUAL,
     SIGNALS,
@@ -21,20 +22,22 @@ from stream_od.detectors.auto.layout import (
     Work,
 )
 from stream_od.detectors.auto.measure import measure
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import gauge, precedents, sketch
 
 FOREIGN = 6.5
 """A signal this surprising is left out of all learning. Leaving out so little does not thin a true tail."""
-FOREIGN_SCORE = 4.5
+FOREIGN_SCORE = 6.0
+"""But only in a record that scores this much: on some streams, such signals are common."""
 MAIN_VIEW = 0.5
 """A view with this weight ranks the ordinary records too. The others speak only of the tail."""
 TYPICAL = 1.0
+FAR = 7.0
 NOVELTY_REACH = 0.9
 """Novelty rests on counting, which cannot vouch for much more than UNUSUAL."""
 
 
-@kernel
+@inlined_kernel
 def _gather_signals(model: Model, work: Work) -> float:
     """Each signal's view is its most surprising field. Returns the largest novelty."""
     raw, novelty = work.verdict.raw, 0.0
@@ -59,7 +62,7 @@ def _below_unusual(score: float) -> float:
     return min(score, UNUSUAL - 1.0 / max(score - UNUSUAL + 2.0, 1.0))
 
 
-@kernel
+@inlined_kernel
 def _weigh_views(head: Struct, verdict: Struct) -> None:
     verdict.score, verdict.lead, verdict.typical = 0.0, VALUE, True
     for view in range(VIEWS):
@@ -103,6 +106,16 @@ def _find_foreign(model: Model, work: Work) -> None:
 
 
 @kernel
+def _far_score(score: float, point: Floats) -> float:
+    """So far out, a fitted chance depends more on the fit than on the record. Distance takes over from it."""
+    farthest = 0.0
+    for coordinate in point:
+        if abs(coordinate) > farthest:
+            farthest = abs(coordinate)
+    return FAR + 2.0 * math.log1p(0.5 * (score - FAR)) + 0.5 * farthest * min(0.5 * (score - FAR), 1.0)
+
+
+@kernel
 def judge(model: Model, row: Floats, local_time: float, work: Work) -> None:
     """Fill in `work`. The score is the largest calibrated surprise of any view, less that view's cost."""
     head, verdict = model.head, work.verdict
@@ -121,3 +134,5 @@ def judge(model: Model, row: Floats, local_time: float, work: Work) -> None:
         verdict.score = 0.0
     elif verdict.recurring:
         verdict.score = _below_unusual(verdict.score)
+    elif verdict.score > FAR:
+        verdict.score = _far_score(verdict.score, work.point[POINTS])

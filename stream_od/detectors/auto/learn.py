@@ -24,7 +24,7 @@ from stream_od.detectors.auto.layout import (
     pca_of,
 )
 from stream_od.detectors.auto.refit import LONG_HALF_LIFE, forget_field, refit, renew_geometry
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import counter, episode, gauge, landmarks, pca, precedents
 from stream_od.state.hashing import draw
 
@@ -34,7 +34,8 @@ SAMPLE_MEMORY = 4096
 LARGEST_DEVIATION = 10.0
 OFFENDING = 0.2
 """Adoption relearns a field that was unusual in this share of the episode."""
-SETTLING = 192
+SETTLING = 384
+"""For this many records after an adoption, all is learned, and what has changed does not flag."""
 LATELY = 64.0
 ECHO_LIMIT = 12.0
 """In scales of its tail: one wild record raises the smoothed distance of those after it no further."""
@@ -68,7 +69,7 @@ def follow(model: Model, work: Work, local_time: float, frozen: bool, adopting: 
     head.count += 1
 
 
-@kernel
+@inlined_kernel
 def _learn_components(model: Model, which: int, work: Work, weight: float) -> None:
     deviation = work.deviation[which]
     for j in range(len(deviation)):
@@ -76,7 +77,7 @@ def _learn_components(model: Model, which: int, work: Work, weight: float) -> No
     pca.add(pca_of(model, which), work.point[which], deviation, weight)
 
 
-@kernel
+@inlined_kernel
 def _sample(model: Model, row: Floats, weight: float) -> None:
     """Reservoir sampling, which favours the recent once the model is older than SAMPLE_MEMORY."""
     head = model.head
@@ -88,12 +89,11 @@ def _sample(model: Model, row: Floats, weight: float) -> None:
             geometry.place_sample(model.fields[j], slot)
 
 
-@kernel
+@inlined_kernel
 def _learn_views(head: Struct, verdict: Struct, chance: float) -> None:
     for view in range(VIEWS):
-        raw, held = verdict.raw[view], head.views[view]
-        if head.weights[view] and not np.isnan(raw):
-            gauge.add(held, raw if verdict.recurring else gauge.clip(held, raw), chance)
+        if head.weights[view] and not np.isnan(verdict.raw[view]):
+            gauge.add(head.views[view], verdict.raw[view], chance)
 
 
 @kernel

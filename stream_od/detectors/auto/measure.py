@@ -26,7 +26,7 @@ from stream_od.detectors.auto.layout import (
     Work,
     pca_of,
 )
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import gauge, pca
 from stream_od.state.hashing import is_gap, number
 
@@ -43,7 +43,7 @@ def _blank(reading: Struct) -> None:
     reading.before, reading.count, reading.partner = np.nan, np.nan, -1
 
 
-@kernel
+@inlined_kernel
 def _read_fields(model: Model, row: Floats, local_time: float, work: Work) -> bool:
     """Fill in each field's reading and coordinates, and return whether any is a category."""
     head, any_category = model.head, False
@@ -64,7 +64,7 @@ def _read_fields(model: Model, row: Floats, local_time: float, work: Work) -> bo
     return any_category
 
 
-@kernel
+@inlined_kernel
 def mahalanobis(model: Model, which: int, work: Work) -> float:
     """The squared distance over all components: Hotelling's T^2 and the residuals together."""
     components = pca_of(model, which)
@@ -72,7 +72,7 @@ def mahalanobis(model: Model, which: int, work: Work) -> float:
     return max(pca.multiply(components.precision, work.deviation[which], work.pull[which]), 0.0)
 
 
-@kernel
+@inlined_kernel
 def residual(model: Model, j: int, work: Work) -> float:
     """How far a number is from what all the other fields predict, or NaN where they predict little."""
     components = pca_of(model, POINTS)
@@ -83,7 +83,7 @@ def residual(model: Model, j: int, work: Work) -> float:
     return np.nan
 
 
-@kernel
+@inlined_kernel
 def _measure_distances(model: Model, work: Work) -> None:
     head, raw, point = model.head, work.verdict.raw, work.point[POINTS]
     squared, size = mahalanobis(model, POINTS, work), 0.0
@@ -100,7 +100,7 @@ def _measure_distances(model: Model, work: Work) -> None:
         raw[NEIGHBOURS] = geometry.neighbour_distance(model.fields, point, head.sampled, work.verdict)
 
 
-@kernel
+@inlined_kernel
 def measure(model: Model, row: Floats, local_time: float, work: Work) -> None:
     for view in range(VIEWS):
         work.verdict.raw[view] = np.nan

@@ -7,7 +7,7 @@ import numpy as np
 from stream_od.arrays import Struct
 from stream_od.detectors.auto.geometry import place_number
 from stream_od.detectors.auto.layout import JUMP, LEVEL, RESIDUAL, SIGNALS, VALUE
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import gauge, landmarks, moments, season, sketch
 
 LEVEL_MEMORY = 8.0
@@ -21,7 +21,7 @@ A step is the first share of their range, or the second of the noise where that 
 HELD_LIGHTLY = 512.0
 
 
-@kernel
+@inlined_kernel
 def read(field: Struct, x: float, local_time: float, shared: bool, reading: Struct) -> None:
     series, smooth = not (shared or np.isnan(local_time)), field.memory > SMOOTH and not shared
     reading.signal[VALUE] = x
@@ -64,7 +64,7 @@ def _novelty(field: Struct, signal: int, x: float) -> float:
     return min(math.log10(seen.count), 3.7) + distance / max(NOVELTY_RANGE * extent, NOVELTY_NOISE * noise)
 
 
-@kernel
+@inlined_kernel
 def follow(field: Struct, reading: Struct, local_time: float, ordinary: bool, foreign: bool) -> None:
     """Keep up with the stream, whether or not this record is learned."""
     x = reading.signal[VALUE]
@@ -86,7 +86,7 @@ def follow(field: Struct, reading: Struct, local_time: float, ordinary: bool, fo
         landmarks.clear(field.landmarks[LEVEL])
 
 
-@kernel
+@inlined_kernel
 def learn(field: Struct, reading: Struct, recurring: bool, chance: float) -> None:
     for signal in range(SIGNALS):
         x, held = reading.signal[signal], field.gauges[signal]

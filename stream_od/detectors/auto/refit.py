@@ -24,6 +24,7 @@ from stream_od.detectors.auto.layout import (
 )
 from stream_od.kernel import allocating_kernel, kernel
 from stream_od.state import counter, gauge, pca, schedule, sketch
+from stream_od.state.tail import LN10
 
 WEIGHTS = np.array([
     # value level jump residual rarity neighbours distance size
@@ -39,7 +40,9 @@ LONGEST_INTERVAL = 512
 NUMBER_HALF_LIFE = 4000.0
 LONG_HALF_LIFE = 16000.0
 RIDGE = 0.002
-LEAST_SURPRISE_SCALE, LEAST_DISTANCE_SCALE = 0.25, 0.06
+LEAST_SURPRISE_SCALE = 1.0 / LN10
+"""Calibration never makes a far signal more surprising than its own gauge found it."""
+LEAST_RARITY_SCALE, LEAST_DISTANCE_SCALE = 0.25, 0.06
 FLOWS = 0.7
 """The mean correlation of each record with the one before from which a stream counts as flowing."""
 
@@ -112,7 +115,7 @@ def _refit_views(head: Struct, with_tails: bool) -> None:
         sketch.refresh(held.sketch, retained)
         if held.sketch.size and (with_tails or not held.ready):
             if view <= RARITY:
-                gauge.refit(held, LEAST_SURPRISE_SCALE, gauge.LIGHT_TAIL)
+                gauge.refit(held, LEAST_RARITY_SCALE if view == RARITY else LEAST_SURPRISE_SCALE, gauge.LIGHT_TAIL)
             else:
                 gauge.refit(held, max(0.02 * held.high.start, LEAST_DISTANCE_SCALE), gauge.ANY_TAIL)
         in_use += head.weights[view] * held.ready

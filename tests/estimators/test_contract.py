@@ -1,0 +1,118 @@
+"""What every detector promises."""
+
+import doctest
+import inspect
+import pickle
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from river import anomaly, checks, compose, datasets, preprocessing
+from sklearn.metrics import roc_auc_score
+
+from stream_od import IAOF, ISOD, Detector, PCASigma
+
+every_detector = pytest.mark.parametrize("detector", [ISOD, IAOF, PCASigma, Detector])
+seeded = settings(max_examples=6, deadline=None, derandomize=True, database=None)
+
+
+def messy_frame(seed, n=700):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"a": rng.lognormal(size=n), "kind": rng.choice(list("xyz"), n), "late": rng.gamma(2, size=n)})
+    frame["b"] = (2 * frame["a"] + rng.normal(size=n)).where(rng.random(n) > 0.1)
+    frame.loc[: rng.integers(n), "late"] = np.nan
+    return frame
+
+
+@every_detector
+@seeded
+@given(seed=st.integers(0, 1000), cuts=st.lists(st.integers(0, 700), max_size=6))
+def test_batch_size_never_changes_a_score(detector, seed, cuts):
+    frame, edges = messy_frame(seed), [0, *sorted(cuts), 700]
+    whole, model, one = detector().score_learn_many(frame), detector(), detector()
+    pieces = [model.score_learn_many(frame[start:stop]) for start, stop in pairwise(edges)]
+    singly = [(one.score_one(record), one.learn_one(record))[0] for record in frame.to_dict("records")]
+    assert whole.max() > 0
+    assert np.concatenate(pieces).tolist() == whole.tolist() == singly
+
+
+@every_detector
+@seeded
+@given(seed=st.integers(0, 1000))
+def test_scoring_never_changes_a_model(detector, seed):
+    model, other = detector(), messy_frame(seed + 1, 50).assign(new=1.0, kind="w")
+    model.learn_many(messy_frame(seed))
+    before = pickle.dumps(model)
+    model.score_many(other)
+    for record in other.to_dict("records")[:5]:
+        model.score_one(record)
+        model.explain_one(record | {"a": 1e6})
+    unchanged = pickle.dumps(model) == before
+    assert unchanged
+
+
+@every_detector
+def test_rivers_checks(detector, monkeypatch):
+    monkeypatch.setattr(datasets, "CreditCard", datasets.Shuttle)  # which comes with river
+    checks.check_estimator(detector())
+
+
+@every_detector
+def test_it_works_in_a_pipeline_and_a_filter(detector):
+    guard = anomaly.QuantileFilter(detector(), q=0.98, protect_anomaly_detector=False)
+    model = compose.Discard("f1") | preprocessing.StandardScaler() | guard
+    labels, scores = [], []
+    for record, label in datasets.Shuttle().take(1500):
+        labels.append(label)
+        scores.append(model.score_one(record))
+        model.learn_one(record)
+    assert roc_auc_score(labels[300:], scores[300:]) > 0.7
+    assert guard.classify(1e9) and not guard.classify(0.0)
+
+
+@every_detector
+def test_an_explanation_leads_with_the_odd_field(detector):
+    rng, model = np.random.default_rng(0), detector()
+    model.learn_many(rng.exponential(size=(3000, 1)) + 0.1 * rng.exponential(size=(3000, 8)))
+    reasons = model.explain_one(dict.fromkeys(range(8), 0.5) | {3: 30.0})
+    assert (reasons[0].field, reasons[0].value) == ("3", 30)
+    assert reasons[0].usual.low < reasons[0].usual.high < 30
+    assert sum(reason.share for reason in reasons) == pytest.approx(1, abs=0.01)
+
+
+@every_detector
+def test_memory_is_bounded_when_every_value_and_name_is_new(detector):
+    model, sizes = detector(), []
+    for start in range(0, 3072, 1024):
+        for i in range(start, start + 1024):
+            model.learn_one({"x": i % 7, f"invented{i}": 1.0})
+        sizes.append(len(pickle.dumps(model)))
+    assert sizes[2] < 1.05 * sizes[0]
+
+
+@every_detector
+def test_scores_are_finite_whatever_comes(detector):
+    values = [0, 1e308, -1e308, 5e-324, float("inf"), None, "text", True, [1, 2], 10**400]
+    model, picks = detector(), np.random.default_rng(0).integers(len(values), size=(600, 3))
+    for pick in picks:
+        record = {j: values[i] for j, i in enumerate(pick)}
+        assert np.isfinite(model.score_one(record))
+        model.learn_one(record)
+
+
+@every_detector
+def test_the_example_in_its_docstring(detector):
+    results = doctest.testmod(inspect.getmodule(detector))
+    assert (results.failed, results.attempted > 0) == (0, True)
+
+
+def test_a_saved_detector_goes_on_exactly(tmp_path):
+    frame, model = messy_frame(0, 2000), Detector(key="kind")
+    model.learn_many(frame[:1234])
+    model.save(tmp_path / "model")
+    loaded = Detector.load(tmp_path / "model")
+    assert loaded.key == "kind"
+    assert loaded.score_learn_many(frame[1234:]).tolist() == model.score_learn_many(frame[1234:]).tolist()
