@@ -26,7 +26,7 @@ class ISOD(PaperDetector):
     >>> from stream_od import ISOD
     >>> model = ISOD(half_life=None).fit([[1], [1], [1], [2], [2], [3], [4], [9]])
     >>> model.score_many([[1], [9]]).round(2).tolist()
-    [0.0, 5.06]
+    [0.0, 4.91]
 
     References
     ----------

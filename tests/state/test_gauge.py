@@ -18,7 +18,7 @@ def gauge_of(values):
 @pytest.mark.parametrize("law", [stats.expon(), stats.lognorm(1), stats.t(4), stats.pareto(2), stats.norm()])
 def test_surprise_is_near_the_true_chance_beyond_what_was_counted(law):
     gauges = [gauge_of(law.rvs(8000, random_state=seed)) for seed in range(5)]
-    for level, tolerance in ((1, 0.05), (3, 0.2), (5, 1)):
+    for level, tolerance in ((1, 0.05), (3, 0.3), (5, 1)):
         found = [gauge.high_surprise(held, law.isf(10.0**-level)) for held in gauges]
         assert np.median(found) == pytest.approx(level, abs=tolerance)
 

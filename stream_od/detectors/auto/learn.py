@@ -92,8 +92,10 @@ def _sample(model: Model, row: Floats, weight: float) -> None:
 @inlined_kernel
 def _learn_views(head: Struct, verdict: Struct, chance: float) -> None:
     for view in range(VIEWS):
-        if head.weights[view] and not np.isnan(verdict.raw[view]):
-            gauge.add(head.views[view], verdict.raw[view], chance)
+        raw, held = verdict.raw[view], head.views[view]
+        if head.weights[view] and not np.isnan(raw):
+            # A signal's own gauge learns its tail, so one fault need not stretch that of its view.
+            gauge.add(held, gauge.clip(held, raw) if view < SIGNALS else raw, chance)
 
 
 @kernel
