@@ -15,6 +15,7 @@ from stream_od.engine.alerting import Alerting, Ledger
 from stream_od.engine.fields import Fields
 from stream_od.engine.findings import Event
 from stream_od.engine.incident import Incident, Moment
+from stream_od.engine.incidents import Incidents
 from stream_od.engine.intake import take_in
 from stream_od.engine.saved import SavedEngine
 from stream_od.engine.scorer import Scorer
@@ -120,6 +121,10 @@ class Engine:
     def excuse_absent_keys(self) -> None:
         """Raise no `silent` alert for a key until it is seen again: it may have moved to another partition."""
         self.scorer.stream.keys["excused"][1 : self.scorer.total("keys") + 1] = True
+
+    def drop_incidents(self) -> None:
+        """Forget the open incidents, with no alert: a model from elsewhere brings some that nobody was told of."""
+        self._alerting.ledger.incidents = Incidents()
 
     def save(self) -> SavedEngine:
         notes = Notes(self.scorer.fields, self.scorer.counted_texts(), self._alerting.ledger, self._told)

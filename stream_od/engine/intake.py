@@ -1,7 +1,9 @@
 """Turns a batch into what the compiled loop reads: cells by field, and each record's key and time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -28,11 +30,12 @@ class Intake:
     key_codes: Ints
     key_labels: list[str]
     roles: Roles
+    record: Callable[[int], dict[str, Any]]
 
     def label(self, row: int) -> str | None:
         """The row's key, as it may be shown."""
         code = self.key_codes[row]
-        return self.roles.shown_key(self.key_labels[code]) if code >= 0 else None
+        return self.roles.shown_key(self.key_labels[code], lambda: self.record(row)) if code >= 0 else None
 
 
 def take_in(batch: Batch, settings: Settings, roles: Roles) -> Intake:
@@ -54,7 +57,7 @@ def take_in(batch: Batch, settings: Settings, roles: Roles) -> Intake:
     zone = ZoneInfo(settings.timezone)
     records["time"] = times = _times(batch, settings.time, zone)
     records["local_time"] = times if settings.timezone == "UTC" else times + _utc_offsets(times, zone)
-    return Intake(columns, list(filter(roles.is_id, batch.columns)), texts, records, codes, labels, roles)
+    return Intake(columns, list(filter(roles.is_id, batch.columns)), texts, records, codes, labels, roles, batch.record)
 
 
 def _keys(column: Column | None, length: int) -> tuple[Ints, list[str]]:

@@ -1,6 +1,7 @@
 """What each field is for, as told in the settings or guessed from its name, and what may be shown of it."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -8,10 +9,13 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from stream_od.arrays import Floats
+from stream_od.records.batch import flatten
 from stream_od.records.cells import text_cell
+from stream_od.records.labels import label
 from stream_od.settings import Role, Settings
 
 MASK = "***"
+HIDDEN = ("mask", "ignore")
 
 _ID_NAME = re.compile(r"(?:^|[\W_])(?i:id|uuid|guid)$|[a-z0-9](?:Id|ID|Uuid|UUID|Guid)$")
 _DATE_OR_TIME = re.compile(
@@ -28,7 +32,7 @@ class Roles:
         self._told = settings.roles
         self._unscored = {settings.key, settings.time}
         self._hides = settings.hides_values
-        self._hides_key = settings.key is not None and self.told(settings.key) in ("mask", "ignore")
+        self._key = settings.key
 
     def told(self, field: str) -> Role | None:
         """The role given to the field, or else to the nearest field that holds it. Hiding is never overridden."""
@@ -45,8 +49,15 @@ class Roles:
         role = self.told(field)
         return field not in self._unscored and (role == "id" if role else _is_id_name(field))
 
-    def shown_key(self, key: str) -> str:
-        return f"masked-{xxh3_64_hexdigest(key.encode(errors='replace'))[:12]}" if self._hides_key else key
+    def shown_key(self, key: str, record: Callable[[], dict[str, Any]]) -> str:
+        """The key, or a pseudonym if it is a hidden field. A message's key often repeats one."""
+        if self._key is not None:
+            hidden = self.told(self._key) in HIDDEN
+        else:
+            hidden = self._hides and any(
+                _holds(key, value) for name, value in flatten(record()) if self.told(name) in HIDDEN
+            )
+        return f"masked-{xxh3_64_hexdigest(key.encode(errors='replace'))[:12]}" if hidden else key
 
     def shown_record(self, record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         """The record without its ignored fields, and with its masked values hidden."""
@@ -68,6 +79,12 @@ class Roles:
             )
             return list(items.values())
         return value
+
+
+def _holds(key: str, value: object) -> bool:
+    """A short value could be part of any key by chance."""
+    text = label(value) or ""
+    return text == key or (len(text) >= 4 and text in key)
 
 
 @lru_cache(maxsize=4096)

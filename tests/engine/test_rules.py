@@ -6,8 +6,10 @@ import msgspec
 import numpy as np
 import pytest
 
+from stream_od.engine.engine import Engine
 from stream_od.engine.rules import matches
-from stream_od.settings import Rule
+from stream_od.records.batch import Batch, Column
+from stream_od.settings import Rule, Settings
 from tests.engine.streams import START, fleet, run, run_fleet
 
 UP, DOWN, SMALL, OTHER = 6001, 7001, 8001, 9002
@@ -113,3 +115,11 @@ def test_a_marker_is_a_gap(rng):
     assert run(values).flagged[2000]
     result = run(values, missing=("-200",))
     assert (result.flagged[2000], result.engine.counts["gaps"]) == (False, 1)
+
+
+@pytest.mark.parametrize(("key", "hidden"), [("4111-22", True), ('{"card":"4111-22"}', True), ("till 7", False)])
+def test_a_message_key_that_repeats_a_masked_field_is_hidden_too(key, hidden):
+    engine = Engine(Settings(fields={"card": "mask"}, rules=(Rule(max=1),)))
+    batch = Batch.from_records([{"card": "4111-22", "size": 2}], np.arange(1), Column([key]))
+    (alert,) = engine.process(batch).alerts
+    assert alert.key.startswith("masked-") if hidden else alert.key == key

@@ -30,7 +30,7 @@ from stream_od.state.hashing import draw
 
 ATYPICAL_WEIGHT = 0.1
 """The geometry learns this share of the most outlying tenth, so that it describes the ordinary and can still move."""
-SAMPLE_MEMORY = 4096
+SAMPLE_MEMORY = 8192
 LARGEST_DEVIATION = 10.0
 OFFENDING = 0.2
 """Adoption relearns a field that was unusual in this share of the episode."""
@@ -49,7 +49,12 @@ def follow(model: Model, work: Work, local_time: float, frozen: bool, adopting: 
     for j in range(len(model.fields)):
         field, reading = model.fields[j], work.readings[j]
         if not np.isnan(reading.signal[VALUE]):
+            period = field.season.period
             numbers.follow(field, reading, local_time, verdict.score < UNUSUAL and not frozen, verdict.foreign)
+            if field.season.period != period:  # its level now means something else
+                gauge.clear(field.gauges[LEVEL])
+                landmarks.clear(field.landmarks[LEVEL])
+                gauge.clear(head.views[LEVEL])
             if frozen:
                 x = reading.signal[VALUE]
                 field.lately = field.lately + (x - field.lately) / LATELY if head.was_frozen else x

@@ -79,11 +79,7 @@ def follow(field: Struct, reading: Struct, local_time: float, ordinary: bool, fo
     for signal in (VALUE, LEVEL):
         if not np.isnan(reading.signal[signal]):
             landmarks.add(field.landmarks[signal], reading.signal[signal])
-    period = field.season.period
     season.add(field.season, gauge.clip(field.gauges[VALUE], x), local_time)
-    if field.season.period != period:
-        gauge.clear(field.gauges[LEVEL])
-        landmarks.clear(field.landmarks[LEVEL])
 
 
 @inlined_kernel

@@ -37,8 +37,8 @@ WEIGHTS = np.array([
 """Each view's share of the false alarms, by mode. Views with nothing to look at leave theirs to the others."""
 
 LONGEST_INTERVAL = 512
-NUMBER_HALF_LIFE = 4000.0
-LONG_HALF_LIFE = 16000.0
+NUMBER_HALF_LIFE = 10_000.0
+LONG_HALF_LIFE = 16_000.0
 RIDGE = 0.002
 LEAST_SURPRISE_SCALE = 1.0 / LN10
 """Calibration never makes a far signal more surprising than its own gauge found it."""
