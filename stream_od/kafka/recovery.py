@@ -79,6 +79,8 @@ class _Attempt:
         start = self._starting_offset(extent)
         if self.recovery.model:
             engine, oldest = self._adapt(copy.deepcopy(self.recovery.model)), start
+            engine.drop_incidents()
+            engine.excuse_absent_keys()  # the model may know keys of other partitions
         else:
             # Unfolded, so that history leaves no incident open which nobody was told of, and which would hide the next.
             engine = Engine(replace(self.settings, fold=False), self.job.topic, self.number, self.recovery.partitions)

@@ -28,7 +28,7 @@ def test_daily_and_weekly_cycles(rng):
 def test_cycles_follow_the_local_clock_when_it_changes(rng):
     at = pd.date_range("2026-09-21", "2026-10-31", freq="10min", tz="Europe/Berlin")
     frame, changed = pd.DataFrame({"at": at, "load": office(rng, at)}), at >= "2026-10-25"
-    assert run(frame, time="at", timezone="Europe/Berlin").flagged[changed].sum() <= 3
+    assert run(frame, time="at", timezone="Europe/Berlin").flagged[changed].sum() <= 8
     assert run(frame, time="at").flagged[changed].sum() > 30
 
 

@@ -63,7 +63,9 @@ def test_the_compose_stack_without_containers(rig, monkeypatch):
     assert lint.returncode == 0
 
     feed.stop()
-    wait_until(lambda: query(f"stream_od_records_total == {len(rig.messages())} and on () sum(stream_od_lag_records) == 0"))
+    wait_until(
+        lambda: query(f"stream_od_records_total == {len(rig.messages())} and on () sum(stream_od_lag_records) == 0")
+    )
     assert get(f"{url}/state.json").status == 401
     state = json.loads(get(f"{url}/state.json", Authorization=f"Bearer {token}").text)
     assert {alert["id"] for alert in state["recent_alerts"]} <= {alert["id"] for alert in rig.alerts()}

@@ -1,0 +1,60 @@
+"""What each view adds: the quality on labelled streams and the planted faults found, with that view left out.
+
+python -m benchmarks.ablation FOLDER...
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import faults
+from benchmarks.streams import print_header, print_row, streams_in
+from stream_od.detectors.auto import layout
+from stream_od.detectors.tasks import LEARN
+from stream_od.engine.fields import Stretch
+from stream_od.engine.intake import take_in
+from stream_od.engine.scorer import Scorer
+from stream_od.records.batch import Batch
+from stream_od.settings import Settings
+
+VIEWS = ("VALUE", "LEVEL", "JUMP", "RESIDUAL", "RARITY", "NEIGHBOURS", "DISTANCE")
+TRIALS = 30
+
+
+def scores_without(views: list[int], records: pd.DataFrame) -> np.ndarray:
+    """Each refit sets the weights anew, so the stream is cut at every record at which one could fall."""
+    scorer = Scorer(Settings())
+    intake = take_in(Batch.from_table(records), scorer.settings, scorer.roles)
+    cells, stretches = scorer.arrange(intake, LEARN)
+    for start, stop, width in stretches:
+        while start < stop:
+            heads = scorer.stream.models.heads
+            heads["weights"][:, views] = 0.0
+            end = min(start + max(int(heads["refit_after"][0] - heads["since_refit"][0]), 1), stop)
+            list(scorer.run(cells, intake.records, [Stretch(start, end, width)], LEARN))
+            start = end
+    return intake.records["score"]
+
+
+def main() -> None:
+    suites = {Path(folder).name: list(streams_in(Path(folder))) for folder in sys.argv[1:]}
+    planted = [[records for records, _ in faults.trials(kind, TRIALS)] for kind in faults.KINDS]
+    print_header("Left out", *suites, *map(faults.title, faults.KINDS))
+    for name in (None, *VIEWS):
+        views = [getattr(layout, name)] if name else []
+        quality = [
+            np.mean([stream.quality(scores_without(views, stream.records)) for stream in suite], axis=0)
+            for suite in suites.values()
+        ]
+        found = [np.mean([scores_without(views, records)[-1] >= 4 for records in kind]) for kind in planted]
+        print_row(
+            (name or "nothing").capitalize(),
+            *(f"{auc:.3f} / {precision:.3f}" for auc, precision in quality),
+            *(f"{share:.0%}" for share in found),
+        )
+
+
+if __name__ == "__main__":
+    main()
