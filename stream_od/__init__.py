@@ -8,14 +8,16 @@ if TYPE_CHECKING:
     from stream_od.estimators.iaof import IAOF
     from stream_od.estimators.isod import ISOD
     from stream_od.estimators.sigma import PCASigma
+    from stream_od.kafka.subscription import subscribe
 
-__all__ = ["IAOF", "ISOD", "Detector", "PCASigma"]
+__all__ = ["IAOF", "ISOD", "Detector", "PCASigma", "subscribe"]
 
 _HOMES = {
     "Detector": "estimators.detector",
     "IAOF": "estimators.iaof",
     "ISOD": "estimators.isod",
     "PCASigma": "estimators.sigma",
+    "subscribe": "kafka.subscription",
 }
 
 

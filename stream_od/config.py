@@ -13,6 +13,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import inspect
 
+from stream_od.access import RegistrySettings, Secret, WebhookSettings
 from stream_od.errors import StreamOdError
 from stream_od.kafka_settings import KafkaSettings
 from stream_od.settings import Settings
@@ -37,6 +38,8 @@ class Config(Settings, frozen=True, kw_only=True):
     log_format: Literal["plain", "json"] = "plain"
     web: WebSettings = msgspec.field(default_factory=WebSettings)
     kafka: KafkaSettings = msgspec.field(default_factory=KafkaSettings)
+    registry: RegistrySettings = msgspec.field(default_factory=RegistrySettings)
+    webhook: WebhookSettings = msgspec.field(default_factory=WebhookSettings)
 
     @property
     def settings(self) -> Settings:
@@ -90,6 +93,8 @@ def _variable_layers(shape: inspect.Type, name: str, variables: Mapping[str, str
                 yield origin, {field.encode_name: value}
     elif text := variables.get(name):
         yield name, [item.strip() for item in text.split(",")] if isinstance(shape, inspect.CollectionType) else text
+    elif shape == inspect.CustomType(Secret) and (path := variables.get(f"{name}_FILE")):
+        yield f"{name}_FILE", {"file": path}
 
 
 def _choices(shape: inspect.Type) -> tuple[inspect.Type, ...]:
@@ -124,6 +129,6 @@ def _merged(weak: Table, strong: Table) -> Table:
 def _converted(table: Table) -> Config | str:
     """The config, or what is wrong with it."""
     try:
-        return msgspec.convert(table, Config, strict=False)
+        return msgspec.convert(table, Config, strict=False, dec_hook=lambda _, secret: Secret.read(secret))
     except msgspec.ValidationError as error:
         return re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1", str(error)).replace("`", "")

@@ -11,3 +11,7 @@ class DamagedModelError(StreamOdError):
 
 class IncompatibleModelError(StreamOdError):
     """A saved model was learned under settings that give its state another meaning."""
+
+
+class UnreachableError(StreamOdError):
+    """A service did not answer. Waiting may mend it."""

@@ -1,12 +1,15 @@
 """The `[kafka]` table of the config."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
+from stream_od.access import Secret, Tls
+
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]
+SecurityProtocol = Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
 
 
 class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -28,3 +31,25 @@ class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     """How far back in each partition `--from latest` learns silently."""
     idle_seconds: Annotated[float, Meta(ge=0)] = 300.0
     """The shortest silence of the whole input that can raise an `idle` alert. 0 turns that alert off."""
+
+    security_protocol: SecurityProtocol | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    sasl_username: str | None = None
+    sasl_password: Secret | None = None
+    tls: Tls = Tls()
+    client: dict[str, bool | int | float | str] = {}
+    """Further options of kafka-python."""
+
+    def __post_init__(self) -> None:
+        uses_sasl = self.protocol.startswith("SASL")
+        if uses_sasl and not (self.sasl_username and self.sasl_password):
+            raise ValueError("SASL needs both sasl_username and sasl_password (STREAM_OD_KAFKA_SASL_PASSWORD)")
+        if (self.sasl_username and not uses_sasl) or (self.tls != Tls() and not self.protocol.endswith("SSL")):
+            raise ValueError(f"security_protocol {self.protocol} would leave the SASL or TLS settings unused")
+
+    @property
+    def protocol(self) -> SecurityProtocol:
+        """Unless told otherwise, a password travels only over TLS."""
+        if self.security_protocol:
+            return self.security_protocol
+        return "SASL_SSL" if self.sasl_username or self.sasl_password else "SSL" if self.tls != Tls() else "PLAINTEXT"

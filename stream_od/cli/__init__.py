@@ -6,9 +6,12 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from stream_od.cli.alerts import alerts
+from stream_od.cli.check import check
 from stream_od.cli.demo import demo
 from stream_od.cli.demo_feed import demo_feed
 from stream_od.cli.export import export
+from stream_od.cli.init import init
 from stream_od.cli.replay import replay
 from stream_od.cli.run import run
 from stream_od.cli.terminal import say
@@ -17,8 +20,11 @@ from stream_od.errors import StreamOdError
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
 app.command()(demo_feed)
+app.command()(init)
+app.command()(check)
 app.command()(replay)
 app.command()(run)
+app.command()(alerts)
 app.command()(export)
 
 

@@ -1,5 +1,6 @@
-"""A file's way through the engine, from the first batch to the closing summary."""
+"""An input's way through the engine, from the first batch to the closing summary."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
@@ -14,17 +15,18 @@ from stream_od.cli.summary import Summary
 from stream_od.cli.terminal import say
 from stream_od.config import Config
 from stream_od.engine.engine import Engine
+from stream_od.engine.saved import SavedEngine
 from stream_od.errors import StreamOdError
-from stream_od.formats.files import InputFile
 from stream_od.formats.model_file import read_model, write_model
 from stream_od.formats.scores_file import ScoresFile
+from stream_od.formats.source import Input
 from stream_od.records.batch import Batch
 from stream_od.web.page import render_page
 from stream_od.web.report.recorder import Recorder
 
 
 def backtest(
-    source: InputFile,
+    source: Input,
     config: Config,
     *,
     label: str | None,
@@ -42,14 +44,19 @@ def backtest(
         labels.read(first)
     saved = read_model(config.model) if config.model else None
     compile_with_notice()
-    engine = Engine.restore(saved, config.settings) if saved else Engine(config.settings)
+    engine = _engine_for(source, config, saved)
     summary.watch(engine)
     recorder = Recorder(Path(source.name).name)
     with ExitStack() as stack:
         stack.callback(lambda: summary.show([*source.notes, *(labels.report() if labels else [])]))
-        scores_file = ScoresFile(stack.enter_context(scores.open("wb"))) if scores else None
+        scores_file = (
+            ScoresFile(stack.enter_context(scores.open("wb")), source.place.partitions > 1) if scores else None
+        )
         progress = stack.enter_context(ProgressBar(source.name, has_end=not source.is_pipe))
         for batch in chain([first], batches):
+            if engine.partition != source.place.partition:
+                engine = _engine_for(source, config, saved)
+                summary.watch_next(engine)
             unlabelled = batch.without(label) if label else batch
             outcome = engine.process(unlabelled)
             if report:
@@ -57,7 +64,7 @@ def backtest(
             if labels:
                 labels.add(batch, outcome)
             if scores_file:
-                scores_file.write(batch.offsets, outcome.scores, outcome.flagged)
+                scores_file.write(batch.offsets, outcome.scores, outcome.flagged, engine.partition)
             if outcome.alerts:
                 with progress.hidden():
                     print_alerts(outcome.alerts)
@@ -71,8 +78,14 @@ def backtest(
         say(f"Wrote the report to {report}.")
 
 
+def _engine_for(source: Input, config: Config, saved: SavedEngine | None) -> Engine:
+    if saved:
+        return Engine.restore(copy.deepcopy(saved), config.settings, *source.place)
+    return Engine(config.settings, *source.place)
+
+
 def _checked_batches(
-    source: InputFile, config: Config, label: str | None, time_format: str | None, summary: Summary
+    source: Input, config: Config, label: str | None, time_format: str | None, summary: Summary
 ) -> Iterator[Batch]:
     """The batches that hold records. There is at least one, or else an error."""
     is_first = True

@@ -1,13 +1,15 @@
-"""The fields that options name, held against the first records of a file."""
+"""The fields that options name, held against the first records of an input."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from stream_od.arrays import Floats
 from stream_od.cli.terminal import say
 from stream_od.errors import StreamOdError
-from stream_od.formats.files import InputFile
+from stream_od.formats.source import Input
 from stream_od.records.batch import Batch, Column
 from stream_od.records.times import SPREADSHEET
 from stream_od.records.values import is_number
@@ -17,24 +19,37 @@ from stream_od.spelling import did_you_mean
 _LISTED_NAMES = 12
 
 
-def check_names(batch: Batch, settings: Settings, label: str | None, source: InputFile) -> None:
+class Absence(NamedTuple):
+    complaint: str
+    is_needed: bool
+    """It is the key, the time or the label, and not just a field with a role."""
+    is_misspelt: bool
+
+
+def check_names(batch: Batch, settings: Settings, label: str | None, source: Input) -> None:
     """A table shows all its fields at once, but in JSON one may come later, so some doubts are only warnings."""
     is_table = source.format in ("csv", "parquet")
-    fields = sorted(batch.columns)
-    times = [] if settings.time is None or settings.time in fields else settings.time.split("+")
-    for option, name in (("--key", settings.key), *(("--time", part) for part in times), ("--label", label)):
-        if name is not None and name not in fields:
-            _complain(_no_such_field(option, name, fields), is_fatal=is_table or not source.is_pipe)
-    fields_and_parents = sorted({parent for name in fields for parent in _lineage(name)})
-    for name, role in settings.roles.items():
-        if name not in fields_and_parents:
-            is_misspelt = is_table and bool(did_you_mean(name, set(fields_and_parents) - settings.roles.keys()))
-            option = f"--{role}" if name in settings.id + settings.ignore else "[fields]"
-            _complain(_no_such_field(option, name, fields_and_parents), is_fatal=is_misspelt)
+    for complaint, is_needed, is_misspelt in absent_fields(batch.columns, settings, label):
+        _complain(complaint, is_fatal=(is_table or not source.is_pipe) if is_needed else is_table and is_misspelt)
     _look_for_wrapped_records(batch, source)
 
 
-def check_times(batch: Batch, field: str | None, source: InputFile) -> None:
+def absent_fields(present: Iterable[str], settings: Settings, label: str | None = None) -> Iterator[Absence]:
+    fields = sorted(present)
+    times = [] if settings.time is None or settings.time in fields else settings.time.split("+")
+    for option, name in (("--key", settings.key), *(("--time", part) for part in times), ("--label", label)):
+        if name is not None and name not in fields:
+            yield Absence(_no_such_field(option, name, fields), True, bool(did_you_mean(name, fields)))
+    fields_and_parents = sorted({parent for name in fields for parent in _lineage(name)})
+    for name, role in settings.roles.items():
+        is_in_a_list = any(f"{parent}.length" in fields for parent in _lineage(name))  # where no field is made of it
+        if name not in fields_and_parents and not is_in_a_list:
+            is_misspelt = bool(did_you_mean(name, set(fields_and_parents) - settings.roles.keys()))
+            option = f"--{role}" if name in settings.id + settings.ignore else "[fields]"
+            yield Absence(_no_such_field(option, name, fields_and_parents), False, is_misspelt)
+
+
+def check_times(batch: Batch, field: str | None, source: Input) -> None:
     column = batch.columns.get(field or "")
     if column is None or not (spellings := column.labels()[1]):
         return
@@ -47,10 +62,14 @@ def check_times(batch: Batch, field: str | None, source: InputFile) -> None:
     elif not column.time_format and is_number(spellings[0]) and np.nanmin(seconds) > 1e4 and np.nanmax(seconds) < 1e8:
         remedy = f"if it is a date, give --time-format %Y%m%d or --time-format {SPREADSHEET}"
         _complain(f"{sample} was read as seconds since 1970; {remedy}", is_fatal=False)
-    elif np.sum(np.diff(seconds) < 0) > 10 * (np.sum(np.diff(seconds) > 0) + 1):
+    elif is_newest_first(seconds):
         _complain(
             "the records are newest first, so cycles, silences and bursts cannot be seen: sort them", is_fatal=False
         )
+
+
+def is_newest_first(seconds: Floats) -> bool:
+    return bool(np.sum(np.diff(seconds) < 0) > 10 * (np.sum(np.diff(seconds) > 0) + 1))
 
 
 def with_time(batch: Batch, field: str | None, time_format: str | None) -> Batch:
@@ -68,7 +87,7 @@ def with_time(batch: Batch, field: str | None, time_format: str | None) -> Batch
     return replace(batch, columns=columns)
 
 
-def _look_for_wrapped_records(batch: Batch, source: InputFile) -> None:
+def _look_for_wrapped_records(batch: Batch, source: Input) -> None:
     if len(batch) == 1 and source.format in ("json", "jsonl"):
         for name, value in batch.record(0).items():
             if isinstance(value, list) and len(value) > 1 and isinstance(value[0], dict):

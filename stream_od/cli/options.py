@@ -56,9 +56,14 @@ ConfigFile = Annotated[
 ]
 
 
-def config_from(context: Context) -> Config:
-    """The config for a command: its `config_file`, the variables, and each parameter named as in `Config`."""
+def config_from(context: Context, **tables: dict[str, object]) -> Config:
+    """The config for a command: its `config_file`, the variables, and each parameter named as in `Config`.
+
+    `tables` are for flags that set a key within a table.
+    """
     given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
     flags = {name: value for name, value in given.items() if name in Config.__struct_fields__}
+    for name, table in tables.items():
+        flags[name] = {key: value for key, value in table.items() if value is not None}
     file = given.get("config_file")
     return load_config(Path(file) if file else None, os.environ, flags)

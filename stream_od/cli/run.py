@@ -7,11 +7,6 @@ from typer import Context, Option
 from stream_od.cli import kafka_options, options
 from stream_od.cli.json_logs import narrated_as_json
 
-AlertsTopic = Annotated[str | None, Option(metavar="TOPIC", help="Where alerts go.", show_default="T.alerts")]
-RejectedTopic = Annotated[
-    str | None, Option(metavar="TOPIC", help="Where messages that are not records go.", show_default="T.rejected")
-]
-ScoresTopic = Annotated[str | None, Option(metavar="TOPIC", help="Also publish every record's score here.")]
 StartFrom = Annotated[
     Literal["earliest", "latest"] | None,
     Option("--from", help="Where a new group starts. latest first learns from recent history.", show_default="latest"),
@@ -39,9 +34,9 @@ def run(
     false_alerts_per_day: options.FalseAlertsPerDay = None,
     fold: options.Fold = None,
     model: options.Model = None,
-    alerts_topic: AlertsTopic = None,
-    rejected_topic: RejectedTopic = None,
-    scores_topic: ScoresTopic = None,
+    alerts_topic: kafka_options.AlertsTopic = None,
+    rejected_topic: kafka_options.RejectedTopic = None,
+    scores_topic: kafka_options.ScoresTopic = None,
     group: kafka_options.Group = None,
     start_from: StartFrom = None,
     until_caught_up: UntilCaughtUp = False,

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 
 from stream_od.alert import Alert
 from stream_od.cli.compiling import compile_with_notice
+from stream_od.cli.first_run.glance import glance_at_input
 from stream_od.cli.printing import print_alerts
 from stream_od.cli.signals import stop_on_signal
 from stream_od.config import Config
@@ -26,6 +27,7 @@ def serve(config: Config, *, until_caught_up: bool, reset_state: bool, accept_of
     saved = read_model(config.model) if config.model else None
     with plain_errors():
         prepare_topics(job)  # a wrong address or topic should not have to wait for the compiler
+    glance_at_input(job)
 
     from stream_od.engine.engine import Engine
     from stream_od.kafka.maintenance import drop_models

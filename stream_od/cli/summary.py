@@ -23,12 +23,23 @@ class Summary:
         self._rejected = 0
         self._first_rejections: list[str] = []
         self._unread_times = 0
+        self._earlier_counts, self._earlier_suppressed = Counter[str](), Counter[str]()
+        self._earlier_times: list[float] = []
 
     def watch(self, engine: Engine) -> None:
+        self._started = time.perf_counter()
+        self._turn_to(engine)
+
+    def watch_next(self, engine: Engine) -> None:
+        """The next partition's engine. What the earlier ones did still counts."""
+        self._earlier_counts += self._engine.counts - self._counts_before
+        self._earlier_suppressed, self._earlier_times = self.suppressed, list(self.time_span or ())
+        self._turn_to(engine)
+
+    def _turn_to(self, engine: Engine) -> None:
         self._engine = engine
         self._counts_before, self._suppressed_before = Counter(engine.counts), Counter(engine.suppressed)
         self._span_before = engine.time_span
-        self._started = time.perf_counter()
 
     def count_rejections(self, rejected: Sequence[Rejection]) -> None:
         room = max(_LISTED_REJECTIONS - self._rejected, 0)
@@ -48,17 +59,19 @@ class Summary:
 
     @property
     def suppressed(self) -> Counter[str]:
-        return self._engine.suppressed - self._suppressed_before
+        return self._engine.suppressed - self._suppressed_before + self._earlier_suppressed
 
     @property
     def counts(self) -> Counter[str]:
         ours = Counter(rejected=self._rejected, suppressed=self.suppressed.total())
-        return self._engine.counts - self._counts_before + ours
+        return self._engine.counts - self._counts_before + self._earlier_counts + ours
 
     @property
     def time_span(self) -> tuple[float, float] | None:
         span = self._engine.time_span
-        return (self._span_before[1], span[1]) if span and self._span_before else span
+        span = (self._span_before[1], span[1]) if span and self._span_before else span
+        times = [*self._earlier_times, *(span or ())]
+        return (min(times), max(times)) if times else None
 
     @property
     def days(self) -> float | None:

@@ -19,6 +19,7 @@ from stream_od.formats.hints import Format, Hints, UnreadableFileError
 from stream_od.formats.json_file import read_json_document, read_json_lines
 from stream_od.formats.messages import Decoded
 from stream_od.formats.parquet_file import read_parquet
+from stream_od.formats.source import Place
 from stream_od.formats.text import CHUNK_BYTES, not_text, peek, utf8_chunks
 
 _GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\3\4"
@@ -40,9 +41,9 @@ class InputFile:
         self.name = "standard input" if is_stdin else str(path)
         self.is_pipe = not stat.S_ISREG(status.st_mode)
         self.format = hints.format
+        self.place = Place()
         self.share_read = 0.0
         self.notes: list[str] = []
-        """What a user should know of how the file was taken."""
 
     def __enter__(self) -> Self:
         return self

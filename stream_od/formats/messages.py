@@ -1,7 +1,7 @@
 """Messages, or lines of a file, into a batch. Each is decoded alone, so a bad one cannot harm its neighbours."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
@@ -19,8 +19,8 @@ from stream_od.records.values import plain
 Reading = dict[str, Any] | str | None
 """A record, the reason why a message is none, or None for a tombstone."""
 
-_CHECK_AT_ONCE_BYTES = 16 << 10
-"""Limits are checked a batch at a time, but a message above this size could cost much memory until then."""
+FRAME_BYTES = 5
+NEEDS_REGISTRY = "it seems framed for a Schema Registry: set registry.url"
 
 _decode_object = msgspec.json.Decoder(dict).decode
 _DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
@@ -45,15 +45,16 @@ class Decoded:
 def decode_messages(
     values: Sequence[bytes | None],
     offsets: Sequence[int] | Ints,
-    keys: Sequence[bytes | None] | None = None,
+    keys: Sequence[object] | None = None,
     times: Sequence[float] | Floats | None = None,
+    read_all: Callable[[Sequence[bytes | None]], list[Reading]] | None = None,
 ) -> Decoded:
-    """Decode JSON objects. A value of None is a tombstone. `times` are in seconds, NaN where unknown."""
-    readings = _read_all(values)
+    """Decode JSON objects, or what `read_all` reads. None is a tombstone. `times` are in seconds, NaN where unknown."""
+    readings = (read_all or _read_all)(values)
     try:
         batch = _gather(readings, offsets, keys, times)
     except OverLimitError:
-        readings = list(map(_within_limits, readings))
+        readings = list(map(within_limits, readings))
         batch = _gather(readings, offsets, keys, times)
     if len(batch) == len(values):
         return Decoded(batch, [])
@@ -68,7 +69,7 @@ def decode_messages(
 def _gather(
     readings: list[Any],
     offsets: Sequence[int] | Ints,
-    keys: Sequence[bytes | None] | None,
+    keys: Sequence[object] | None,
     times: Sequence[float] | Floats | None,
 ) -> Batch:
     is_record = [type(reading) is dict for reading in readings]
@@ -83,12 +84,12 @@ def _gather(
 
 def _read_all(values: Sequence[Any]) -> list[Reading]:
     with suppress(TypeError, *_DECODE_ERRORS):  # Most batches hold only small, sound records, and no tombstone.
-        if max(map(len, values), default=0) < _CHECK_AT_ONCE_BYTES:
+        if max(map(len, values), default=0) < limits.CHECK_AT_ONCE_BYTES:
             return list(map(_decode_object, values))
-    return list(map(_read, values))
+    return list(map(read_json, values))
 
 
-def _read(raw: bytes | None) -> Reading:
+def read_json(raw: bytes | None) -> Reading:
     if raw is None:
         return None
     if len(raw) > limits.MAX_MESSAGE_BYTES:
@@ -96,8 +97,13 @@ def _read(raw: bytes | None) -> Reading:
     try:
         reading: Reading = _decode_object(raw)
     except _DECODE_ERRORS:
-        reading = _read_leniently(raw)
-    return reading if len(raw) < _CHECK_AT_ONCE_BYTES else _within_limits(reading)
+        reading = NEEDS_REGISTRY if is_framed(raw) else _read_leniently(raw)
+    return reading if len(raw) < limits.CHECK_AT_ONCE_BYTES else within_limits(reading)
+
+
+def is_framed(raw: bytes) -> bool:
+    """Whether it starts with a zero byte and a schema id. An id is a signed 32-bit number, and never negative."""
+    return len(raw) >= FRAME_BYTES and raw[0] == 0 and raw[1] < 0x80
 
 
 def _read_leniently(raw: bytes) -> Reading:
@@ -117,7 +123,7 @@ def _read_leniently(raw: bytes) -> Reading:
     return f"a JSON {_JSON_NAMES.get(type(value), 'null')}, not an object"
 
 
-def _within_limits(reading: Reading) -> Reading:
+def within_limits(reading: Reading) -> Reading:
     try:
         if isinstance(reading, dict):
             flatten(reading)

@@ -7,7 +7,12 @@ from functools import cache
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import AuthorizationError, KafkaError, KafkaTimeoutError
+from kafka.errors import (
+    AuthorizationError,
+    KafkaConfigurationError,
+    KafkaError,
+    KafkaTimeoutError,
+)
 from kafka.protocol.consumer import (
     FetchResponse,
     ListOffsetsResponse,
@@ -17,11 +22,15 @@ from kafka.protocol.consumer import (
 from kafka.protocol.producer import ProduceResponse
 
 from stream_od.errors import StreamOdError
+from stream_od.kafka.connection import (
+    LOGIN_ERRORS,
+    check_passed_through,
+    explain,
+    logged_failures,
+    passed_through,
+    security_options,
+)
 from stream_od.kafka_settings import KafkaSettings
-
-
-class UnreachableError(StreamOdError):
-    """No broker answered."""
 
 
 @dataclass(frozen=True)
@@ -30,19 +39,24 @@ class Clients:
     settings: KafkaSettings
 
     def __post_init__(self) -> None:
+        check_passed_through(self.settings)
         _build_decoders()
 
     def check_reachable(self) -> None:
         # Only a producer starts no thread before it connects, so only a producer can fail without a leak.
-        try:
-            self.producer(enable_idempotence=False).close()
-        except ValueError:
-            raise StreamOdError(f"--brokers must be HOST:PORT[,HOST:PORT...], not '{self.brokers}'") from None
-        except KafkaTimeoutError:
-            raise UnreachableError(f"no Kafka broker answers at {self.brokers}") from None
+        with logged_failures() as failures:
+            try:
+                self.producer(enable_idempotence=False).close()
+            except (ValueError, TypeError, AssertionError, KafkaConfigurationError):
+                complaint = f"--brokers must be HOST:PORT[,HOST:PORT...], not '{self.brokers}'"
+                if self.settings.client:
+                    complaint = f"kafka-python refuses --brokers or the value of {' or '.join(self.settings.client)}"
+                raise StreamOdError(complaint) from None
+            except (KafkaTimeoutError, *LOGIN_ERRORS) as error:
+                raise explain([*failures, error], self.brokers, self.settings) from None
 
     def admin(self) -> KafkaAdminClient:
-        return KafkaAdminClient(**self._connection())
+        return KafkaAdminClient(**self._options(KafkaAdminClient, {}))
 
     def consumer(self, **options: Any) -> KafkaConsumer:
         """A consumer that sees only committed records, and never moves an offset or makes a topic by itself."""
@@ -57,14 +71,17 @@ class Clients:
             # A partition with a backlog can miss a turn while idle ones are waited for, so it needs work in hand.
             "max_partition_fetch_bytes": 8 << 20,
         }
-        return KafkaConsumer(**self._connection() | defaults | options)
+        return KafkaConsumer(**self._options(KafkaConsumer, defaults) | options)
 
     def producer(self, **options: Any) -> KafkaProducer:
         defaults = {"allow_auto_create_topics": False, "metrics_enabled": False, "max_block_ms": 20_000}
-        return KafkaProducer(**self._connection() | defaults | options)
+        return KafkaProducer(**self._options(KafkaProducer, defaults) | options)
+
+    def _options(self, client: type, defaults: dict[str, Any]) -> dict[str, Any]:
+        return self._connection() | defaults | passed_through(self.settings, client)
 
     def _connection(self) -> dict[str, Any]:
-        return {
+        return security_options(self.settings) | {
             "bootstrap_servers": self.brokers,
             "client_id": "stream-od",
             "bootstrap_timeout_ms": milliseconds(self.settings.connect_timeout_seconds),

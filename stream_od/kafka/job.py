@@ -9,6 +9,7 @@ from kafka import TopicPartition
 from stream_od.config import Config
 from stream_od.errors import StreamOdError
 from stream_od.kafka.clients import Clients
+from stream_od.kafka.decoding import Decoder
 
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
@@ -17,6 +18,7 @@ _NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 class Job:
     config: Config
     clients: Clients
+    decode: Decoder
     group: str
     topic: str
     alerts_topic: str
@@ -31,6 +33,7 @@ class Job:
         return cls(
             config,
             Clients(config.brokers, config.kafka),
+            Decoder(config),
             config.group or f"stream-od.{config.topic}",
             config.topic,
             config.alerts_topic or f"{config.topic}.alerts",
@@ -51,6 +54,11 @@ class Job:
     def outputs(self) -> list[str]:
         topics = [self.alerts_topic, self.rejected_topic, self.state_topic, self.scores_topic]
         return [topic for topic in topics if topic]
+
+    def check_reachable(self) -> None:
+        self.clients.check_reachable()
+        if self.decode.registry:
+            self.decode.registry.ask_again()
 
     def input(self, partition: int) -> TopicPartition:
         return TopicPartition(self.topic, partition)

@@ -12,8 +12,8 @@ from kafka.consumer.fetcher import ConsumerRecord
 
 from stream_od.engine.engine import Engine, Outcome
 from stream_od.formats.messages import Decoded
+from stream_od.kafka.decoding import Decoder
 from stream_od.kafka.idle import Rhythm
-from stream_od.kafka.reader import decode_records
 from stream_od.kafka.snapshots import Manifest
 
 _SNAPSHOTS_KEPT = 2
@@ -40,6 +40,7 @@ class Bookmark(msgspec.Struct, frozen=True, omit_defaults=True):
 @dataclass
 class Partition:
     number: int
+    decode: Decoder
     engine: Engine
     offset: int
     """The next offset to read."""
@@ -54,7 +55,7 @@ class Partition:
     uncommitted: Counter[str] = field(default_factory=Counter)
 
     def consume(self, records: Sequence[ConsumerRecord]) -> tuple[Decoded, Outcome | None]:
-        decoded = decode_records(records)
+        decoded = self.decode(records)
         outcome = self.engine.process(decoded.batch) if len(decoded.batch) else None
         self.offset = records[-1].offset + 1
         self.seen += len(records)

@@ -7,10 +7,14 @@ from itertools import groupby
 
 from stream_od.alert import Alert
 from stream_od.kafka.job import Job
-from stream_od.kafka.reader import Reader, decode_records
+from stream_od.kafka.reader import Reader
 
 log = logging.getLogger(__name__)
 
+SCATTERED = (
+    "'%s' is not partitioned by '%s', so each key's history is split and `silent` alerts are off. "
+    "Produce with that field as the message key, or score a copy of the topic that is keyed by it"
+)
 _SAMPLE = 1000
 _ENOUGH_SIGHTINGS = 3
 _SCATTERED_SHARE = 0.05
@@ -25,7 +29,7 @@ def key_is_scattered(job: Job, field: str, partitions: int) -> bool | None:
         for partition in range(partitions):
             extent = reader.extent(job.input(partition))[-_SAMPLE:]
             for records in reader.read(job.input(partition), extent.start, extent.stop):
-                batch = decode_records(records).batch
+                batch = job.decode(records).batch
                 if (column := batch.columns.get(field)) is None:
                     continue
                 stamps = {record.offset: record.timestamp for record in records}
@@ -68,8 +72,4 @@ class Placement:
         self._recheck_at = time.monotonic() + self._recheck_seconds
         self._recheck_seconds = min(2 * self._recheck_seconds, _LAST_RECHECK_SECONDS)
         if self._scattered:
-            log.warning(
-                "'%s' is not partitioned by '%s', so each key's history is split and `silent` alerts are off. "
-                "Produce with that field as the message key, or score a copy of the topic that is keyed by it",
-                *(self._job.topic, field),
-            )
+            log.warning(SCATTERED, self._job.topic, field)

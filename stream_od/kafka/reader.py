@@ -1,18 +1,15 @@
 """Reading stretches of a log, outside the consumer group."""
 
-import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Self
 
-import numpy as np
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import CorruptRecordError, KafkaTimeoutError, OffsetOutOfRangeError
 
-from stream_od.formats.messages import Decoded, decode_messages
 from stream_od.kafka.clients import Clients, milliseconds
 
 # A dead worker's transaction blocks reads until it times out and the broker's periodic sweep aborts it.
@@ -86,13 +83,3 @@ class Reader:
             self._unreadable.append(position)
             self._consumer.seek(partition, position + 1)
         return []
-
-
-def decode_records(records: Sequence[ConsumerRecord]) -> Decoded:
-    stamps = np.array([record.timestamp for record in records], dtype=np.float64)
-    return decode_messages(
-        [record.value for record in records],
-        [record.offset for record in records],
-        [record.key for record in records],
-        np.where(stamps < 0, math.nan, stamps / 1000),
-    )

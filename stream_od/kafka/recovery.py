@@ -85,7 +85,7 @@ class _Attempt:
             # Unfolded, so that history leaves no incident open which nobody was told of, and which would hide the next.
             engine = Engine(replace(self.settings, fold=False), self.job.topic, self.number, self.recovery.partitions)
             oldest = max(extent.start, start - self.job.config.kafka.history_records)
-        partition = Partition(self.number, engine, oldest, self.first_partitions, self.manifests)
+        partition = Partition(self.number, self.job.decode, engine, oldest, self.first_partitions, self.manifests)
         self._replay(partition, start)
         partition.engine = self._adapt(engine.save())
         if self.bookmark:
@@ -114,7 +114,9 @@ class _Attempt:
         """Replays under the snapshot's own settings, which are those that made the alerts already published."""
         engine = self._engine(saved, saved.settings, manifest.partitions)
         lineage = [*(entry for entry in self.manifests if entry != manifest), manifest]
-        partition = Partition(self.number, engine, manifest.offset, self.first_partitions, lineage, manifest.seen)
+        partition = Partition(
+            self.number, self.job.decode, engine, manifest.offset, self.first_partitions, lineage, manifest.seen
+        )
         if self.bookmark and self._within_log(self.bookmark.offset):
             self._catch_up(partition, self.bookmark)
             partition.anchored &= manifest == self.snapshots[-1]

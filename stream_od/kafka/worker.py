@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from kafka import errors
 
 from stream_od.engine.saved import SavedEngine
-from stream_od.kafka.clients import UnreachableError, plain_errors
+from stream_od.errors import UnreachableError
+from stream_od.kafka.clients import plain_errors
 from stream_od.kafka.finish_line import FinishLine
 from stream_od.kafka.holdings import Holdings
 from stream_od.kafka.job import Job
@@ -70,7 +71,7 @@ class Worker:
                     if not self._has_started or _is_hopeless(error):
                         raise
                     log.warning("%s; going back to the last commit", error)
-                self._await_brokers()
+                self._await_services()
 
     @contextmanager
     def _session(self) -> Iterator[Session]:
@@ -98,18 +99,18 @@ class Worker:
                 break
         session.finish()
 
-    def _await_brokers(self) -> None:
+    def _await_services(self) -> None:
         waited = False
         while not self.stop.wait(_RETRY_SECONDS):
             self._pulse("disconnected")
             gc.collect()  # a client that failed to connect keeps its sockets until it is collected
             try:
-                self.job.clients.check_reachable()
+                self.job.check_reachable()
             except UnreachableError as error:
                 if not waited:
-                    log.warning("%s; waiting for one", error)
+                    log.warning("%s; pausing", error)
                 waited = True
             else:
                 if waited:
-                    log.info("the brokers are back")
+                    log.info("resuming")
                 return

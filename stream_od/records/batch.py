@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_od.arrays import Floats, Ints
 from stream_od.records.column import Column
@@ -64,6 +65,14 @@ class Batch:
             values = values if isinstance(values, list) else values.to_pylist()
             by_row[... if column.rows is None else column.rows] = list(map(spelling, values))
         return list(by_row)
+
+    def labels(self, field: str | None) -> NDArray[np.object_]:
+        """One field as a key in every row, or the message keys for None. It is empty where there is none."""
+        by_row = np.full(len(self), "", dtype=object)
+        if column := self.keys if field is None else self.columns.get(field):
+            codes, spellings = column.labels()
+            by_row[... if column.rows is None else column.rows] = np.array([*spellings, ""], dtype=object)[codes]
+        return by_row
 
     def without(self, field: str) -> Self:
         """The batch with no trace of one field."""

@@ -9,6 +9,9 @@ MAX_NAME_LENGTH = 512
 MAX_TEXT_LENGTH = 1024
 MAX_INDEXED_ITEMS = 16
 
+CHECK_AT_ONCE_BYTES = 16 << 10
+"""Limits are checked a batch at a time, but a message above this size could cost much memory until then."""
+
 TOO_LARGE = f"larger than {MAX_MESSAGE_BYTES:,} bytes"
 TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
 TOO_WIDE = f"more than {MAX_FIELDS:,} fields"

@@ -158,12 +158,12 @@ def test_brokers_that_die_in_mid_transaction(tmp_path, long):
 
         survivors = list(brokers.running)
         kill_in_a_transaction(*survivors)
-        worker.await_words("waiting for one")
+        worker.await_words("; pausing")
         held = resources(worker)
         time.sleep(60 if long else 10)
         assert resources(worker) <= held + 4  # an attempt to connect may be under way
         brokers.start(*brokers.nodes)
-        worker.await_words("the brokers are back")
+        worker.await_words("resuming")
         rig.feed(500)
         rig.await_caught_up()
 

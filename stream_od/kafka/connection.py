@@ -1,0 +1,84 @@
+"""The `[kafka]` table as kafka-python's options: TLS, SASL, and what is passed through."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import SaslAuthenticationFailedError, UnsupportedSaslMechanismError
+
+from stream_od.errors import StreamOdError, UnreachableError
+from stream_od.kafka_settings import KafkaSettings
+from stream_od.spelling import did_you_mean
+
+LOGIN_ERRORS = (SaslAuthenticationFailedError, UnsupportedSaslMechanismError)
+
+_LOGIN_SETTINGS = "sasl_mechanism, sasl_username and sasl_password"
+_DEFAULTS = KafkaAdminClient.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG | KafkaConsumer.DEFAULT_CONFIG
+_OURS = (
+    *("bootstrap_", "security_", "ssl_", "sasl_mechanism", "sasl_plain_", "sasl_oauth_", "group_", "transaction"),
+    *("acks", "retries", "enable_idempotence", "max_in_flight_", "isolation_level", "check_crcs"),
+    *("enable_auto_commit", "auto_", "allow_auto_", "key_", "value_", "partition", "default_offset_"),
+    *("session_timeout_ms", "heartbeat_", "max_poll_interval_ms", "metadata_max_age_ms", "fetch_max_wait_ms"),
+    *("batch_size", "linger_ms", "kafka_client", "selector", "socket_options", "metric_reporters"),
+)
+"""How the options begin that have a setting of their own, or that our guarantees rest on."""
+
+
+def security_options(settings: KafkaSettings) -> dict[str, Any]:
+    return {
+        "security_protocol": settings.protocol,
+        "ssl_context": settings.tls.context() if settings.protocol.endswith("SSL") else None,
+        "sasl_mechanism": settings.sasl_mechanism,
+        "sasl_plain_username": settings.sasl_username,
+        "sasl_plain_password": settings.sasl_password,
+    }
+
+
+def passed_through(settings: KafkaSettings, client: Any) -> dict[str, Any]:
+    """The part of `[kafka.client]` that this class of client knows."""
+    return {name: value for name, value in settings.client.items() if name in client.DEFAULT_CONFIG}
+
+
+def check_passed_through(settings: KafkaSettings) -> None:
+    """Errors quote no value, since one may be a proxy's URL with its password."""
+    for name, value in settings.client.items():
+        if name not in _DEFAULTS:
+            raise StreamOdError(f"kafka.client: kafka-python has no option '{name}'{did_you_mean(name, _DEFAULTS)}")
+        if name.startswith(_OURS):
+            raise StreamOdError(f"kafka.client: '{name}' cannot be set here; docs/security.md says what can")
+        if _DEFAULTS[name] is not None and isinstance(value, str) != isinstance(_DEFAULTS[name], str):
+            raise StreamOdError(f"kafka.client: '{name}' takes a value like {_DEFAULTS[name]!r}")
+
+
+@contextmanager
+def logged_failures() -> Iterator[list[Exception]]:
+    """Why connections fail meanwhile. The client logs that, and raises only that its time ran out."""
+    failures: list[Exception] = []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            failures.extend(argument for argument in record.args or () if isinstance(argument, Exception))
+
+    logger, collector = logging.getLogger("kafka"), Collector(logging.WARNING)
+    logger.addHandler(collector)
+    try:
+        yield failures
+    finally:
+        logger.removeHandler(collector)
+
+
+def explain(failures: list[Exception], brokers: str, settings: KafkaSettings) -> StreamOdError:
+    """Why no connection could be made."""
+    for failure in failures:
+        if isinstance(failure, LOGIN_ERRORS):
+            return StreamOdError(f"Kafka refused the login ({failure}): check {_LOGIN_SETTINGS}")
+    for failure in failures:
+        if "[SSL" in str(failure):
+            return UnreachableError(f"TLS with {brokers} failed ({failure}): check kafka.tls and security_protocol")
+    if any(sign in str(failure) for failure in failures for sign in ("disconnected", "reset", "Broken pipe")):
+        # The client drops a refusal that arrives together with the end of the connection.
+        suspect = _LOGIN_SETTINGS if settings.sasl_username else "whether it wants a login or a certificate"
+        return UnreachableError(f"{brokers} hung up on {settings.protocol}: check security_protocol, and {suspect}")
+    return UnreachableError(f"no Kafka broker answers at {brokers}")

@@ -1,0 +1,1 @@
+"""Alerts on their way to people: plain JSON, Slack and Prometheus Alertmanager."""
