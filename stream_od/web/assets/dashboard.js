@@ -13,7 +13,7 @@ const main = document.querySelector("main");
 const slots = Object.fromEntries(["tiles", "throughput", "lag", "keys", "partitions"].map((name) => [name, html("div")]));
 const openIncidents = new AlertList({
   titles: ["Severity", "What happened", "Flagged", "Score"],
-  whenEmpty: "Nothing is open.",
+  whenEmpty: "None in the partitions that this worker is scoring.",
   identify: (alert) => alert.incident,
 });
 const recentAlerts = new AlertList({
@@ -29,6 +29,7 @@ const announce = (...parts) => document.getElementById("state").replaceChildren(
 
 function coverage({ partitions, topic_partitions }) {
   if (!partitions.length) return "This worker holds no partition";
+  if (partitions.length === topic_partitions) return `Covers the whole topic: ${counted(topic_partitions, "partition")}`;
   const numbers = partitions.map((partition) => partition.number).join(", ");
   return `Covers partition${partitions.length > 1 ? "s" : ""} ${numbers} of ${topic_partitions}`;
 }
@@ -40,12 +41,12 @@ function tiles({ phase, history, partitions, totals, open_incidents }) {
   const warm = partitions.filter((partition) => partition.warm_up === 1).length;
   const warmUp = warm === partitions.length ? "Done" : percent(sum(partitions, "warm_up") / partitions.length);
   const gravest = SEVERITIES.findLast((severity) => open_incidents.some((alert) => alert.severity === severity));
-  const hasLag = partitions.some((partition) => partition.lag !== null);
+  const total = (name) => (partitions.some((partition) => partition[name] !== null) ? whole(sum(partitions, name)) : "–");
   return html("div", { class: "tiles" },
     tile("Records a second", (pace > 0 && pace < 10 ? tenths : whole)(pace), `${whole(records)} scored, ${whole(rejected)} rejected`),
-    tile("Lag", hasLag ? whole(sum(partitions, "lag")) : "–", "records still to be read"),
+    tile("Lag", total("lag"), "records still to be read"),
     tile("Warm-up", partitions.length ? warmUp : "–", `${warm} of ${counted(partitions.length, "partition")} warm`),
-    tile("Open incidents", whole(sum(partitions, "open_incidents")), `among ${counted(sum(partitions, "key_count"), "key")}`, gravest),
+    tile("Open incidents", total("open_incidents"), `among ${counted(sum(partitions, "key_count"), "key")}`, gravest),
     tile("Alerts", whole(alerts), `from ${counted(flagged, "flagged record")}`),
   );
 }
