@@ -7,7 +7,7 @@ import kubernetes_validate
 import pytest
 
 from stream_od.config import load_config
-from stream_od.web.live.access import parse_address
+from stream_od.web.live.guard import parse_address
 from stream_od.web.live.monitor import Monitor
 from tests.deploy.files import DEPLOY, grafana_queries, image_command, read
 

@@ -8,12 +8,13 @@ import pytest
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
+from stream_od.config import load_config
 from stream_od.engine.engine import Engine
 from stream_od.errors import StreamOdError
 from stream_od.kafka.pulse import Progress, Pulse
 from stream_od.records.batch import Batch
 from stream_od.settings import Rule, Settings
-from stream_od.web.live.access import Access, parse_address
+from stream_od.web.live.guard import Guard, parse_address
 from stream_od.web.live.monitor import Monitor
 from stream_od.web.live.server import serving
 from stream_od.web_settings import WebSettings
@@ -118,8 +119,17 @@ def test_the_dashboard_answers_only_to_names_that_it_knows(serve):
 
 
 def test_beyond_loopback_there_is_no_dashboard_without_a_token():
-    assert Access(WebSettings(), "0.0.0.0", "0.0.0.0").refusal("localhost", "")[0] == 403
-    assert Access(WebSettings(token=TOKEN), "0.0.0.0", "0.0.0.0").refusal("localhost", f"Bearer {TOKEN}") is None
+    assert Guard(WebSettings(), "0.0.0.0", "0.0.0.0").refusal("localhost", "")[0] == 403
+    assert Guard(WebSettings(token=TOKEN), "0.0.0.0", "0.0.0.0").refusal("localhost", f"Bearer {TOKEN}") is None
+
+
+def test_the_token_comes_from_a_file_and_a_short_one_is_refused_unseen(tmp_path):
+    (tmp_path / "token").write_text(f"{TOKEN}\n")
+    config = load_config(None, {"STREAM_OD_WEB_TOKEN_FILE": str(tmp_path / "token")}, {})
+    assert config.web.token == TOKEN and TOKEN not in repr(config)
+    with pytest.raises(StreamOdError, match="16") as refusal:
+        load_config(None, {"STREAM_OD_WEB_TOKEN": "hunter2"}, {})
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_it_is_read_only(serve):

@@ -25,7 +25,9 @@ function reasonsOf({ reasons, source, keys }) {
     ["Share", (reason) => [meter(reason.share), percent(reason.share)], "tight"],
   ].filter(([, cell]) => reasons.some(cell));
   const place = source.topic === null ? "Record" : `${source.topic}[${source.partition}], offset`;
-  return html("div", {},
+  return html(
+    "div",
+    {},
     reasons.length > 0 && table(layout, reasons),
     html("p", { class: "note" }, `${place} ${source.offset}`, keys && ` · Keys: ${keys.join(", ")}`),
   );
@@ -79,8 +81,22 @@ class AlertList {
 
   #draw() {
     if (!this.#alerts.length) return this.element.replaceChildren(empty(this.whenEmpty));
-    const head = html("thead", {}, html("tr", {}, this.titles.map((title) => this.#header(title))));
-    const body = html("tbody", {}, this.#sorted().slice(0, this.#rows).flatMap((alert) => this.#row(alert)));
+    const head = html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        this.titles.map((title) => this.#header(title)),
+      ),
+    );
+    const body = html(
+      "tbody",
+      {},
+      this.#sorted()
+        .slice(0, this.#rows)
+        .flatMap((alert) => this.#row(alert)),
+    );
     this.element.replaceChildren(html("table", { class: "alerts" }, head, body));
     const hidden = this.#alerts.length - this.#rows;
     const onclick = () => {
@@ -102,9 +118,12 @@ class AlertList {
 
   #row(alert) {
     const id = this.identify(alert);
-    const cells = this.titles.map((title) => html("td", { class: ALERT_COLUMNS[title][0] }, ALERT_COLUMNS[title][2](alert)));
+    const cells = this.titles.map((title) =>
+      html("td", { class: ALERT_COLUMNS[title][0] }, ALERT_COLUMNS[title][2](alert)),
+    );
     const [row, details] = [html("tr", { class: "alert", tabindex: 0 }, cells), html("tr", { class: "details" })];
-    const contents = () => html("td", { colspan: cells.length }, html("div", {}, reasonsOf(alert), this.illustrate(alert)));
+    const contents = () =>
+      html("td", { colspan: cells.length }, html("div", {}, reasonsOf(alert), this.illustrate(alert)));
     const unfold = () => {
       row.ariaExpanded = this.#opened.has(id);
       details.replaceChildren(...(this.#opened.has(id) ? [contents()] : []));

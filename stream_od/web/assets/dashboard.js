@@ -10,7 +10,9 @@ const PHASES = {
 };
 
 const main = document.querySelector("main");
-const slots = Object.fromEntries(["tiles", "throughput", "lag", "keys", "partitions"].map((name) => [name, html("div")]));
+const slots = Object.fromEntries(
+  ["tiles", "throughput", "lag", "keys", "partitions"].map((name) => [name, html("div")]),
+);
 const openIncidents = new AlertList({
   titles: ["Severity", "What happened", "Flagged", "Score"],
   whenEmpty: "None in the partitions that this worker is scoring.",
@@ -29,7 +31,8 @@ const announce = (...parts) => document.getElementById("state").replaceChildren(
 
 function coverage({ partitions, topic_partitions }) {
   if (!partitions.length) return "This worker holds no partition";
-  if (partitions.length === topic_partitions) return `Covers the whole topic: ${counted(topic_partitions, "partition")}`;
+  if (partitions.length === topic_partitions)
+    return `Covers the whole topic: ${counted(topic_partitions, "partition")}`;
   const numbers = partitions.map((partition) => partition.number).join(", ");
   return `Covers partition${partitions.length > 1 ? "s" : ""} ${numbers} of ${topic_partitions}`;
 }
@@ -41,9 +44,16 @@ function tiles({ phase, history, partitions, totals, open_incidents }) {
   const warm = partitions.filter((partition) => partition.warm_up === 1).length;
   const warmUp = warm === partitions.length ? "Done" : percent(sum(partitions, "warm_up") / partitions.length);
   const gravest = SEVERITIES.findLast((severity) => open_incidents.some((alert) => alert.severity === severity));
-  const total = (name) => (partitions.some((partition) => partition[name] !== null) ? whole(sum(partitions, name)) : "–");
-  return html("div", { class: "tiles" },
-    tile("Records a second", (pace > 0 && pace < 10 ? tenths : whole)(pace), `${whole(records)} scored, ${whole(rejected)} rejected`),
+  const total = (name) =>
+    partitions.some((partition) => partition[name] !== null) ? whole(sum(partitions, name)) : "–";
+  return html(
+    "div",
+    { class: "tiles" },
+    tile(
+      "Records a second",
+      (pace > 0 && pace < 10 ? tenths : whole)(pace),
+      `${whole(records)} scored, ${whole(rejected)} rejected`,
+    ),
     tile("Lag", total("lag"), "records still to be read"),
     tile("Warm-up", partitions.length ? warmUp : "–", `${warm} of ${counted(partitions.length, "partition")} warm`),
     tile("Open incidents", total("open_incidents"), `among ${counted(sum(partitions, "key_count"), "key")}`, gravest),
@@ -58,7 +68,15 @@ function trend({ history, time }, measure, name, tone) {
     height: 120,
     across: [times, [Math.min(x[0] ?? time, time - 10), time]],
     up: [counts, [0, 1.15 * Math.max(...values, 10)]],
-    layers: [area(x, values.map(() => 0), values, tone), line(x, values, tone)],
+    layers: [
+      area(
+        x,
+        values.map(() => 0),
+        values,
+        tone,
+      ),
+      line(x, values, tone),
+    ],
     readout: [x, (index) => `${moment(x[index]).slice(11)} · ${whole(values[index])}`],
   });
 }
@@ -114,8 +132,16 @@ async function refresh() {
 
 main.append(
   slots.tiles,
-  columns("even", card("Throughput", "Records a second. Times are UTC.", slots.throughput), card("Lag", "Records still to be read.", slots.lag)),
-  columns("aside", card("Open incidents", "The strongest first. Open one to see its reasons.", openIncidents.element), card("Noisiest keys", "As told by the last 1,000 alerts.", slots.keys)),
+  columns(
+    "even",
+    card("Throughput", "Records a second. Times are UTC.", slots.throughput),
+    card("Lag", "Records still to be read.", slots.lag),
+  ),
+  columns(
+    "aside",
+    card("Open incidents", "The strongest first. Open one to see its reasons.", openIncidents.element),
+    card("Noisiest keys", "As told by the last 1,000 alerts.", slots.keys),
+  ),
   card("Recent alerts", "The newest first.", recentAlerts.element),
   card("Partitions", "Other workers of the group show theirs.", slots.partitions),
 );

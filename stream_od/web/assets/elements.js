@@ -41,12 +41,26 @@ const card = (title, note, ...body) =>
   html("section", { class: "card" }, html("h2", {}, title), note && html("p", { class: "note" }, note), ...body);
 
 const legend = (entries) =>
-  html("div", { class: "legend" }, Object.entries(entries).map(([tone, text]) => html("span", { class: tone }, text)));
+  html(
+    "div",
+    { class: "legend" },
+    Object.entries(entries).map(([tone, text]) => html("span", { class: tone }, text)),
+  );
 
 // `layout` holds a [title, cell of a row, class] for each column.
 function table(layout, rows) {
   const cells = (tag, content) => layout.map((column) => html(tag, { class: column[2] ?? "" }, content(column)));
-  const head = html("tr", {}, cells("th", ([title]) => title));
-  const body = rows.map((row) => html("tr", {}, cells("td", ([, cell]) => cell(row))));
+  const head = html(
+    "tr",
+    {},
+    cells("th", ([title]) => title),
+  );
+  const body = rows.map((row) =>
+    html(
+      "tr",
+      {},
+      cells("td", ([, cell]) => cell(row)),
+    ),
+  );
   return html("div", { class: "scroll" }, html("table", {}, html("thead", {}, head), html("tbody", {}, body)));
 }

@@ -32,7 +32,9 @@ const marker = ({ alert, start }, height) =>
 
 function tiles() {
   const { records, flagged = 0, incidents = 0, alerts = 0, gaps = 0, rejected = 0, suppressed = 0 } = totals;
-  return html("div", { class: "tiles" },
+  return html(
+    "div",
+    { class: "tiles" },
     tile("Records scored", whole(records), `${counted(gaps, "gap")}, ${whole(rejected)} rejected`),
     tile("Flagged", whole(flagged), `${percent(flagged / records)} of records`),
     tile("Incidents", whole(incidents), `${brief(incidents * perUnit)} ${unit}`),
@@ -56,7 +58,14 @@ function scoreCard() {
       up: [scores, [0, 1.15 * highest]],
       layers: [
         ...lasting.map(({ alert, start, end }) => stretch(start, end, alert.severity)),
-        pooled(report.scores, (xs, _, highs) => [area(xs, highs.map(() => 0), highs), line(xs, highs, "thin")]),
+        pooled(report.scores, (xs, _, highs) => [
+          area(
+            xs,
+            highs.map(() => 0),
+            highs,
+          ),
+          line(xs, highs, "thin"),
+        ]),
         level(threshold),
         ...episodes.toReversed().map((episode) => marker(episode, episode.first_score)),
       ],
@@ -68,24 +77,33 @@ function scoreCard() {
 
 function incidentCard() {
   incidents.show(episodes.map((episode) => episode.alert));
-  const part = totals.incidents > episodes.length ? `The ${whole(episodes.length)} strongest of ${whole(totals.incidents)}. ` : "";
+  const part =
+    totals.incidents > episodes.length ? `The ${whole(episodes.length)} strongest of ${whole(totals.incidents)}. ` : "";
   return card("Incidents", episodes.length > 0 && `${part}Open one to see its reasons.`, incidents.element);
 }
 
 function closeUp(alert) {
   const { close_up } = episodes.find((episode) => episode.alert === alert);
   if (!close_up || close_up.x.length < 2) return null;
-  const [{ x, values }, { field, value, usual }] = [close_up, alert.reasons[0]];
-  return html("figure", {},
+  const [{ x, values }, { field, value, usual, expected }] = [close_up, alert.reasons[0]];
+  const ends = expected === undefined ? null : [-1, 1]; // a predicted range holds for this record alone
+  const ofKey = alert.key === null ? "" : ` of ${alert.key}`;
+  return html(
+    "figure",
+    {},
     chart({
       name: `${field} around the alert`,
       height: 150,
       across: [counts, [x[0], x.at(-1)]],
       up: [linear, around([...values, usual?.low, usual?.high])],
-      layers: [usual?.low !== undefined && band(usual.low, usual.high), line(x, values), dot(0, value, alert.severity, alert.summary)].filter(Boolean),
+      layers: [
+        ...(usual?.low === undefined ? [] : [band(usual.low, usual.high, ends)]),
+        line(x, values),
+        dot(0, value, alert.severity, alert.summary),
+      ],
       readout: [x, (index) => shown(values[index])],
     }),
-    html("figcaption", { class: "note" }, `${field} in the records ${alert.key === null ? "" : `of ${alert.key} `}before and after`),
+    html("figcaption", { class: "note" }, `${field} in the nearest records${ofKey}. Green was expected.`),
   );
 }
 
@@ -113,11 +131,14 @@ function leadingFieldsCard() {
   const leading = charted.filter((field) => field.led);
   const figure = (field) =>
     html("figure", {}, html("h3", {}, field.name, muted(`led ${counted(field.led, "incident")}`)), fieldChart(field));
-  return charted.length > 0 && card(
-    leading.length ? "Leading fields" : "Fields over the stream",
-    `The band is what was usual at the end${report.key === null ? "." : ", for all keys together. An incident shows its key's own."}`,
-    legend({ accent: "Lowest and highest value", usual: "Usual band" }),
-    columns("even", (leading.length ? leading : charted).map(figure)),
+  return (
+    charted.length > 0 &&
+    card(
+      leading.length ? "Leading fields" : "Fields over the stream",
+      `The band is what was usual at the end${report.key === null ? "." : ", for all keys together. An incident shows its key's own."}`,
+      legend({ accent: "Lowest and highest value", usual: "Usual band" }),
+      columns("even", (leading.length ? leading : charted).map(figure)),
+    )
   );
 }
 
@@ -125,15 +146,20 @@ function thresholdCard() {
   const { thresholds, records, alerts } = report.passing;
   const curve = (passing, from, tone) => {
     const kept = [...thresholds.keys()].filter((index) => passing[index] && thresholds[index] > from - 0.1);
-    return line(kept.map((index) => thresholds[index]), kept.map((index) => passing[index] * perUnit), tone);
+    return line(
+      kept.map((index) => thresholds[index]),
+      kept.map((index) => passing[index] * perUnit),
+      tone,
+    );
   };
   const first = Math.min(2, Math.floor(threshold));
   const most = Math.max(records[thresholds.indexOf(first)], alerts[0], 10);
-  const describe = (index) => [
-    `Threshold ${tenths(thresholds[index])}: ${brief(records[index] * perUnit)} records`,
-    thresholds[index] > threshold - 0.1 ? ` and ${brief(alerts[index] * perUnit)} alerts` : "",
-    ` ${unit}`,
-  ].join("");
+  const describe = (index) =>
+    [
+      `Threshold ${tenths(thresholds[index])}: ${brief(records[index] * perUnit)} records`,
+      thresholds[index] > threshold - 0.1 ? ` and ${brief(alerts[index] * perUnit)} alerts` : "",
+      ` ${unit}`,
+    ].join("");
   return card(
     `Alerts ${unit} against the threshold`,
     "How much of this run reaches each score. A threshold of 6 is --false-alarm-rate 1e-6.",
@@ -154,7 +180,10 @@ function accuracyCard({ roc_auc, average_precision, precision, recall, chance, t
   const describe = (index) =>
     `Threshold ${tenths(thresholds[index])}: precision ${percent(precisions[index])}, recall ${percent(recalls[index])}`;
   // Each precision holds back to the recall before it, as average precision counts it.
-  const steps = line([0, ...recalls.flatMap((x) => [x, x])].slice(0, -1), precisions.flatMap((y) => [y, y]));
+  const steps = line(
+    [0, ...recalls.flatMap((x) => [x, x])].slice(0, -1),
+    precisions.flatMap((y) => [y, y]),
+  );
   return card(
     "Precision against recall",
     `Average precision ${average_precision.toFixed(4)}, ROC AUC ${roc_auc.toFixed(4)}.`,
@@ -183,7 +212,11 @@ function fieldsCard() {
     ["Usual", (field) => usualOf(field.low === null ? field.common : roundedRange(field))],
     ["Incidents led", (field) => (field.led ? whole(field.led) : ""), "figure"],
   ];
-  return card("Fields", "To overrule a decision, give the field a role under [fields] in the config.", table(layout, report.fields));
+  return card(
+    "Fields",
+    "To overrule a decision, give the field a role under [fields] in the config.",
+    table(layout, report.fields),
+  );
 }
 
 heading(report.source);

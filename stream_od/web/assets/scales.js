@@ -1,6 +1,8 @@
 // A scale bends values onto a straight line, and chooses and labels the ticks between two of them.
 
-const MINUTE = 60, HOUR = 3600, DAY = 86400;
+const MINUTE = 60,
+  HOUR = 3600,
+  DAY = 86400;
 const TIME_STEPS = [
   ...[1, 5, 15, 30].flatMap((count) => [count, count * MINUTE]),
   ...[1, 3, 6, 12].map((count) => count * HOUR),

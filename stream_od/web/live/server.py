@@ -14,7 +14,7 @@ import msgspec
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from stream_od.errors import StreamOdError
-from stream_od.web.live.access import NEEDS_TOKEN, Access, parse_address
+from stream_od.web.live.guard import NEEDS_TOKEN, Guard, parse_address
 from stream_od.web.live.monitor import Monitor
 from stream_od.web.page import render_page
 from stream_od.web_settings import WebSettings
@@ -43,7 +43,7 @@ def serving(address: str, settings: WebSettings, monitor: Monitor) -> Iterator[s
     except (OSError, UnicodeError) as error:
         raise StreamOdError(f"--http: cannot listen on {address}: {getattr(error, 'strerror', error)}") from None
     url = f"http://{f'[{host}]' if ':' in host else host}:{server.server_address[1]}"
-    if server.access.is_closed:
+    if server.guard.is_closed:
         log.warning("only probes and metrics are at %s; %s", url, NEEDS_TOKEN)
     else:
         log.info("the dashboard is at %s", url)
@@ -62,7 +62,7 @@ class _Server(ThreadingTCPServer):
     def __init__(self, host: str, port: int, settings: WebSettings, monitor: Monitor) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host.encode("idna"), port), _Handler)
-        self.access = Access(settings, host, self.socket.getsockname()[0])
+        self.guard = Guard(settings, host, self.socket.getsockname()[0])
         self.monitor, self.page = monitor, render_page("dashboard")
 
 
@@ -85,9 +85,9 @@ class _Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def _answer(self, path: str) -> _Reply:
-        monitor, access = self.server.monitor, self.server.access
+        monitor, guard = self.server.monitor, self.server.guard
         state = monitor.state
-        is_stalled = monitor.stalled_seconds() > access.settings.stall_seconds
+        is_stalled = monitor.stalled_seconds() > guard.settings.stall_seconds
         match path:
             case "/healthz" | "/readyz" if is_stalled:
                 return _text(HTTPStatus.SERVICE_UNAVAILABLE, "stalled")
@@ -97,7 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return _text(HTTPStatus.OK, state.phase)
             case "/metrics":
                 return _Reply(monitor.metrics.render(), CONTENT_TYPE_PLAIN_0_0_4)
-        if refusal := access.refusal(self.headers.get("Host", ""), self.headers.get("Authorization", "")):
+        if refusal := guard.refusal(self.headers.get("Host", ""), self.headers.get("Authorization", "")):
             return _text(*refusal)
         match path:
             case "/":

@@ -25,7 +25,7 @@ def parse_address(address: str) -> tuple[str, int]:
 
 
 @dataclass(frozen=True)
-class Access:
+class Guard:
     settings: WebSettings
     host: str
     """As the user named it."""
