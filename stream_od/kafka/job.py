@@ -33,7 +33,7 @@ class Job:
         return cls(
             config,
             Clients(config.brokers, config.kafka),
-            Decoder(config),
+            Decoder(config.registry),
             config.group or f"stream-od.{config.topic}",
             config.topic,
             config.alerts_topic or f"{config.topic}.alerts",

@@ -56,6 +56,7 @@ def secured_broker(folder):
         **{f"listener.name.sasl.{mechanism}.sasl.jaas.config": login for mechanism, login in LOGINS.items()},
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "allow.everyone.if.no.acl.found": "true",
+        "ssl.principal.mapping.rules": "RULE:^.*CN=([^,]*).*$/$1/",
         "super.users": "User:ANONYMOUS",
     }
     with cluster([ports["PLAINTEXT"]], settings) as brokers:

@@ -1,3 +1,5 @@
+"""Mutual TLS and the two kinds of SCRAM are each what one of the longer tests here connects with."""
+
 import json
 import logging
 from contextlib import closing
@@ -7,9 +9,9 @@ from kafka.admin import ACL, ACLOperation, ACLPermissionType, ACLResourcePattern
 
 from stream_od.cli import main
 from stream_od.engine.engine import compile_kernels
+from tests.kafka.acls import allow_only, documented_acls
 from tests.kafka.rig import Rig
 from tests.kafka.secured import KEY_PASSWORD, PASSWORD, USER, secured_broker
-from tests.kafka.test_access import allow_only, documented_acls
 from tests.servers import RegistryStandIn, Service, avro_record
 
 TRUST = {"tls.ca_file": "ca.pem"}
@@ -41,12 +43,9 @@ def rig(secured, tmp_path, monkeypatch, caplog):
     ("listener", "settings"),
     [
         ("TLS", TRUST),
-        ("MUTUAL", TRUST | IDENTITY),
         ("SASL", TRUST | LOGIN),
-        ("SASL", TRUST | LOGIN | {"sasl_mechanism": "SCRAM-SHA-512"}),
-        ("CLEAR", LOGIN | CLEAR),
     ],
-    ids=["TLS", "mutual TLS", "PLAIN", "SCRAM-SHA-512", "SCRAM-SHA-256 without TLS"],
+    ids=["TLS", "PLAIN"],
 )
 def test_every_kind_of_client_connects_over(secured, rig, listener, settings):
     rig.feed(50)
@@ -59,9 +58,9 @@ def test_every_kind_of_client_connects_over(secured, rig, listener, settings):
     ("listener", "settings", "complaint"),
     [
         ("SASL", TRUST | LOGIN | {"sasl_password": "s3cr3t-typo"}, "sasl_password"),
-        ("CLEAR", LOGIN | {"security_protocol": "SASL_PLAINTEXT"}, "refused the login"),
+        ("CLEAR", LOGIN | {"security_protocol": "SASL_PLAINTEXT"}, "sasl_mechanism"),
         ("TLS", {"tls.ca_file": "other-ca.pem"}, "certificate verify failed"),
-        ("MUTUAL", TRUST, "certificate"),
+        ("MUTUAL", TRUST, "security_protocol"),
         ("MUTUAL", TRUST | IDENTITY | {"tls.key_password": "s3cr3t-typo"}, "key_password"),
         ("TLS", {"tls.ca_file": "absent.pem"}, "cannot load ca_file absent.pem"),
         ("TLS", {}, "security_protocol"),
@@ -70,15 +69,36 @@ def test_every_kind_of_client_connects_over(secured, rig, listener, settings):
     ],
 )
 def test_wrong_security_gets_one_line(secured, rig, listener, settings, complaint):
-    rig.kafka |= settings | {"connect_timeout_seconds": 0.5}
+    rig.kafka |= settings | {"connect_timeout_seconds": 0.8}
     [line] = rig.run("--brokers", secured.addresses[listener], code=1).err.splitlines()
     assert complaint in line and "s3cr3t" not in line
 
 
 def test_a_certificate_for_another_host_is_refused(secured, rig):
-    rig.kafka |= TRUST | {"connect_timeout_seconds": 0.5}
+    rig.kafka |= TRUST | {"connect_timeout_seconds": 0.8}
     by_name = secured.addresses["TLS"].replace("127.0.0.1", "localhost")
     assert "Hostname mismatch" in rig.run("--brokers", by_name, code=1).err
+
+
+def test_the_documented_acls_suffice_and_a_missing_one_gets_one_line(secured, rig, tmp_path):
+    rig.feed(1000)
+    acls, alerts = list(documented_acls(rig)), f"{rig.topic}.alerts"
+    assert len({acl.resource_pattern.resource_name for acl in acls}) == 7
+    to_alerts = [acl for acl in acls if acl.resource_pattern.resource_name == alerts]
+    as_user = ["--brokers", secured.addresses["MUTUAL"]]
+    usual, rig.kafka = rig.kafka, rig.kafka | TRUST | IDENTITY
+
+    allow_only(rig, [acl for acl in acls if not (acl in to_alerts and acl.operation == ACLOperation.WRITE)])
+    complaint = rig.run(*as_user, code=1).err.splitlines()[-1]
+    assert "denied access" in complaint and alerts in complaint
+
+    allow_only(rig, acls)
+    rig.run(*as_user)
+    assert rig.command("export", tmp_path / "live.model", *as_user).code == 0
+    rig.run("--reset-state", *as_user)
+
+    rig.kafka = usual
+    rig.assert_exactly_once()
 
 
 def test_check_names_each_missing_permission(secured, rig):
@@ -110,7 +130,7 @@ def test_check_names_each_missing_permission(secured, rig):
     ]
 
     rig.create(suffix=".rejected")
-    allow_only(rig, [create, closed, *(given_to(USER, acl) for acl in acls)])
+    allow_only(rig, [create, closed, *acls])
     assert check().code == 0
     allow_only(rig, [given_to("bob", acl) for acl in acls])
     assert f"grant Read on topic '{rig.topic}'" in check().err

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import msgspec
 import pytest
-from kafka import KafkaProducer, TopicPartition
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from stream_od import subscribe
 from stream_od.errors import StreamOdError
@@ -113,3 +113,9 @@ def test_a_misspelt_topic_gets_a_suggestion(rig, topic, monkeypatch):
 def test_a_subscriber_needs_no_compiler():
     probe = "import sys; from stream_od import subscribe; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", probe], cwd=ROOT, check=True)
+
+
+def test_a_group_that_other_consumers_are_in_is_refused(rig, topic):
+    with KafkaConsumer(topic, bootstrap_servers=rig.brokers, group_id=rig.topic) as member:
+        wait_until(lambda: member.poll(500) or member.assignment())
+        assert "in use by other consumers" in rig.command("alerts", "--until-caught-up", "--group", rig.topic).err
