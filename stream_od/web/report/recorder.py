@@ -52,8 +52,7 @@ class Recorder:
     def contents(
         self, engine: Engine, counts: Mapping[str, int], days: float | None, accuracy: Accuracy | None
     ) -> Contents:
-        # Partitions come one after another, so their times start over.
-        axis = self._timeline.axis(engine.time_span if engine.partitions == 1 else None)
+        axis = self._timeline.axis(engine.time_span)
         fields = sorted(self._describe_fields(engine), key=lambda field: -field.led)
         for field in [field for field in fields if field.role == "number"][:_CHARTED_FIELDS]:
             field.series = _series(self._fields[field.name], axis)
