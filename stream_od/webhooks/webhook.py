@@ -37,21 +37,12 @@ class Webhook:
     def deliver(self, alert: Alert) -> bool:
         """Tries until the webhook has the alert. Returns False if told to stop before that."""
         payload = self._payload(alert if self._settings.with_record else msgspec.structs.replace(alert, record=None))
-        try:
-            return self._insist(payload, {"Idempotency-Key": quote(alert.id)})
-        except RefusedError as error:
-            if error.status not in _BAD_CONTENT:
-                raise
-            complaint = f"the webhook refused alert {alert.id} with status {error.status}"
-            if not self._settings.skip_refused:
-                raise StreamOdError(f"{complaint}: check --format, or set webhook.skip_refused to go on") from None
-            log.warning("%s; skipping it", complaint)
-            return True
+        return self._send(f"alert {alert.id}", payload, {"Idempotency-Key": quote(alert.id)})
 
     def keep_firing(self) -> None:
         """Call often. Alertmanager expects to be reminded of the alerts that still fire."""
         if time.monotonic() >= self._repeat_at and (postings := self._firing.postings()):
-            self._insist(postings, {})
+            self._send("the reminder of open incidents", postings, {})
             self._repeat_at = time.monotonic() + _REPEAT_SECONDS
 
     def _payload(self, alert: Alert) -> object:
@@ -62,6 +53,18 @@ class Webhook:
                 return self._firing.update(alert)
             case "json":
                 return alert
+
+    def _send(self, what: str, payload: object, headers: dict[str, str]) -> bool:
+        try:
+            return self._insist(payload, headers)
+        except RefusedError as error:
+            if error.status not in _BAD_CONTENT:
+                raise
+            complaint = f"the webhook refused {what} with status {error.status}"
+            if not self._settings.skip_refused:
+                raise StreamOdError(f"{complaint}: check --format, or set webhook.skip_refused to go on") from None
+            log.warning("%s; skipping it", complaint)
+            return True
 
     def _insist(self, payload: object, headers: dict[str, str]) -> bool:
         body, backoff = msgspec.json.encode(payload), _FIRST_WAIT_SECONDS
