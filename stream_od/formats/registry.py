@@ -11,7 +11,7 @@ import msgspec
 from stream_od.access import RegistrySettings
 from stream_od.endpoint import Endpoint, RefusedError
 from stream_od.errors import UnreachableError
-from stream_od.formats.avro import AvroReader
+from stream_od.formats.avro import AvroReader, BoundlessSchemaError
 
 T = TypeVar("T")
 
@@ -76,6 +76,8 @@ class Registry:
         texts = self._with_references(schema, set())
         try:
             return AvroReader(texts)
+        except BoundlessSchemaError:
+            raise UnusableSchemaError("its schema has an array whose items take no bytes") from None
         except Exception as error:  # fastavro raises many kinds for a schema that it cannot take
             raise UnusableSchemaError("its schema is not valid Avro") from error
 

@@ -118,8 +118,16 @@ def test_what_is_no_record_is_rejected_with_its_reason(server):
         assert reason in rejection.reason
 
 
+@pytest.mark.parametrize("items", ["null", "Nothing", avro_record("Gap", gap="null", nothing="Nothing")])
+def test_a_few_bytes_cannot_stand_for_millions_of_items(server, items):
+    lists = {"type": "map", "values": ["null", {"type": "array", "items": items}]}
+    server.register("boundless", {"schema": json.dumps(avro_record(nothing=avro_record("Nothing"), lists=lists))})
+    [rejection] = decode(connect(server.url), b"\0\0\0\0\1\0").rejected
+    assert "take no bytes" in rejection.reason
+
+
 def test_any_payload_is_a_record_or_a_rejection(server):
-    schema = avro_record(at=MILLIS, text=["null", "string"], gaps={"type": "array", "items": "null"}, link=CHAIN)
+    schema = avro_record(at=MILLIS, text=["null", "string"], axes={"type": "array", "items": "int"}, link=CHAIN)
     server.register("fuzzed", {"schema": json.dumps(schema)})
     registry = connect(server.url)
 

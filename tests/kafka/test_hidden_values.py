@@ -41,7 +41,7 @@ def everything_put_out(rig):
             rig.run(),
             rig.command("init"),
             rig.command("check"),
-            rig.command("replay", "--save-model", rig.folder / "backtest.model"),
+            rig.command("replay", "--save-model", rig.folder / "backtest.model", "--report", rig.folder / "r.html"),
             rig.command("alerts", "--until-caught-up", "--webhook", webhook.url, "--with-record"),
         ]
     assert [finished.code for finished in commands] == [0] * 5
@@ -54,6 +54,7 @@ def everything_put_out(rig):
         },
         "state": b"".join(map(contents, stored)),
         "model": contents(snapshot.decode((rig.folder / "backtest.model").read_bytes())),
+        "report": (rig.folder / "r.html").read_bytes(),
         "terminal": "".join(finished.out + finished.err for finished in commands).encode(),
         "webhook": json.dumps(webhook.bodies).encode(),
     }
@@ -66,7 +67,9 @@ def test_hidden_values_appear_nowhere(rig, key):
     rig.settings |= key | {"ignore": ["note", "items.code"], "fields.card": "mask", "fields.owner": "mask"}
     found = everything_put_out(rig)
     assert [(place, value) for place, content in found.items() for value in HIDDEN if value in content] == []
-    assert all(b"shown-shop" in found[place] for place in (".alerts", "state", "model", "terminal", "webhook"))
+    assert all(
+        b"shown-shop" in found[place] for place in (".alerts", "state", "model", "report", "terminal", "webhook")
+    )
     assert len(rig.rejected()) == 2 and {alert["key"][:7] for alert in rig.alerts()} == {"masked-"}
 
 
