@@ -17,11 +17,16 @@ import numpy as np
 Scorer = Callable[[], object]
 
 
+def as_records(matrix: np.ndarray) -> list[dict[str, float]]:
+    names = [f"f{j}" for j in range(matrix.shape[1])]
+    return [dict(zip(names, row, strict=True)) for row in matrix.tolist()]
+
+
 def half_space_trees(matrix: np.ndarray) -> Scorer:
     from river import anomaly, preprocessing
 
     model = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=0)
-    records = [dict(enumerate(row)) for row in matrix.tolist()]
+    records = as_records(matrix)
     return lambda: [(model.score_one(record), model.learn_one(record))[0] for record in records]
 
 

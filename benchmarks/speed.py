@@ -46,7 +46,7 @@ def many(make: Callable[[], Detector], records: np.ndarray | pd.DataFrame) -> fl
     return rate(lambda: make().score_learn_many(records), len(records))
 
 
-def singly(records: list[dict[int, float]]) -> None:
+def singly(records: list[dict[str, float]]) -> None:
     model = Detector()
     for record in records:
         model.score_one(record)
@@ -59,7 +59,7 @@ def against_peers(pythons: dict[str, str]) -> None:
         name: max(50_000 / peers.run(name, python, matrix[:50_000])[1] for _ in range(3))
         for name, python in pythons.items()
     }
-    arrays, records = many(Detector, matrix), [dict(enumerate(row)) for row in matrix[:50_000].tolist()]
+    arrays, records = many(Detector, matrix), peers.as_records(matrix[:50_000])
     print_header("Ours", "Records a second", "Peer", "Records a second", "Ratio")
     for name, ours, peer in (
         ("`Detector.score_learn_many`", arrays, "river HalfSpaceTrees"),

@@ -112,7 +112,7 @@ def inlined_kernel(function: Function) -> Function:
 
 def pinned(function: Function) -> Function:
     """For a kernel whose arguments always have the same types, which numba would work out anew at every call."""
-    dispatcher, entry_points = cast(Any, function)._for_python, []
+    dispatcher, entry_points = cast(Any, function)._for_python, list[Any]()
 
     def call(*args: Any) -> Any:
         if not entry_points:

@@ -57,16 +57,14 @@ def refresh(state: State) -> None:
     variances, directions = pca.decompose(components, unit)
     pca.invert(components, unit, variances, directions, RIDGE)
     kept = elbow(variances[::-1][:varying]) if state.components == AUTOMATIC else min(state.components, varying)
+    dropped = np.zeros(fields)
+    dropped[: fields - kept] = 1.0
+    projection = pca.compose(directions, dropped)
     for j in range(fields):
-        left, row = 0.0, state.residuals[j]
-        row[:] = 0.0
-        for component in range(fields - kept):
-            direction = directions[component]
-            left += max(variances[component], 0.0) * direction[j] ** 2
-            for k in range(fields):
-                row[k] += direction[j] * direction[k]
+        left = 0.0
         for k in range(fields):
-            row[k] = row[k] * unit[j] / unit[k] if unit[k] else 0.0
+            left += dropped[k] * max(variances[k], 0.0) * directions[k, j] ** 2
+            state.residuals[k, j] = projection[k, j] * unit[j] / unit[k] if unit[k] else 0.0
         state.sigmas[j] = unit[j] * max(math.sqrt(left), LEAST_SIGMA)
 
 

@@ -15,6 +15,7 @@ from stream_od.engine.roles import Roles, masked
 from stream_od.engine.stream import NO_KEY, RECORD
 from stream_od.records.batch import Batch, Column
 from stream_od.records.cells import Texts, bits_of, cell
+from stream_od.records.times import representable
 from stream_od.settings import Settings
 
 ZONE_STEP = 900.0
@@ -75,7 +76,7 @@ def _hashes(labels: list[str]) -> Ints:
 
 def _times(batch: Batch, field: str | None, zone: ZoneInfo) -> Floats:
     if field is None and batch.times is not None:
-        return batch.times
+        return representable(batch.times)
     times = np.full(len(batch), np.nan)
     if field in batch.columns:
         column = batch.columns[field]

@@ -85,7 +85,7 @@ def _learn_fields(stream: Stream, slot: int, cells: Floats, row: Floats, trusted
         column, own = stream.columns[j], stream.profiles[slot, j]
         retyped |= kinds.observe(column, cells[j], own)
         if not np.isnan(cells[j]):
-            profile.follow(own, number(cells[j]))
+            profile.follow(own, column.pool, number(cells[j]))
         if head.keyed and column.kind == NUMBER and not np.isnan(row[j]):
             if not profile.is_shaped(column.pool):
                 profile.shape(column.pool, number(row[j]))

@@ -19,7 +19,6 @@ from stream_od.records.cells import bits_of
 from stream_od.settings import Rule, Settings, Weekday
 
 LIMIT_STRENGTH = 10.0
-FARTHEST = float(np.finfo(float).max)
 
 
 def matches(pattern: str, text: str) -> bool:
@@ -47,7 +46,7 @@ class Rules:
         """The findings of the hard limits, by row."""
         found: dict[int, dict[int, Finding]] = defaultdict(dict)
         for rule in (rule for _, rule in self._named if rule.has_limits):
-            low, high = -FARTHEST if rule.min is None else rule.min, FARTHEST if rule.max is None else rule.max
+            low, high = -math.inf if rule.min is None else rule.min, math.inf if rule.max is None else rule.max
             for field in (place for place, name in enumerate(names) if matches(rule.field, name)):
                 first = next(stretch.start for stretch in stretches if stretch.width > field)
                 for row in np.flatnonzero((cells[:, field] < low) | (cells[:, field] > high)).tolist():

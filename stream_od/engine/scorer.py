@@ -31,8 +31,12 @@ TOLD = {
 }
 KEYS_SHARE = 0.75
 """The share of the memory budget that keys' profiles may fill. Models get the rest."""
-_TIMELESS = np.zeros(1, RECORD)
-_TIMELESS["time"] = _TIMELESS["local_time"] = np.nan
+
+
+def _timeless_record() -> Structs:
+    record = np.zeros(1, RECORD)
+    record["time"] = record["local_time"] = np.nan
+    return record
 
 
 class Scorer:
@@ -44,11 +48,12 @@ class Scorer:
         """The text behind every category value that a model counts, and some more."""
         self._texts_kept = 0
         self.stream, self._scratch = Stream.empty(), Scratch.for_fields(0)
+        self._record = _timeless_record()
         self._apply_settings()
 
     def __getstate__(self) -> dict[str, Any]:
         """Scratch space is no part of a copy, so two copies are equal if they have learned the same."""
-        return vars(self) | {"_scratch": Scratch.for_fields(len(self.stream.columns))}
+        return vars(self) | {"_scratch": Scratch.for_fields(len(self.stream.columns)), "_record": _timeless_record()}
 
     def total(self, name: str) -> int:
         return int(self.stream.head[name][0])
@@ -95,9 +100,8 @@ class Scorer:
             self.fields.records += 1
             if texts:
                 self.remember(texts)
-        record = _TIMELESS.copy()
-        loop.process(self.stream, self._scratch, np.array([row]), record, 0, 1, task)
-        return float(record["score"][0])
+        loop.process(self.stream, self._scratch, np.array([row]), self._record, 0, 1, task)
+        return float(self._record["score"][0])
 
     def remember(self, texts: Texts) -> None:
         if len(self.texts) > 2 * self._texts_kept + 10_000:

@@ -21,7 +21,7 @@ DETECTORS = {
     explain.APART: "distance",
     explain.LIMIT: "rule",
 }
-PREDICTING = (layout.RESIDUAL, layout.JUMP, explain.PAIR, explain.SEASON, explain.APART, explain.BURST, explain.SILENT)
+UNPREDICTED = (layout.VALUE, layout.LEVEL, layout.RARITY, explain.STUCK)
 
 
 class Wording:
@@ -57,9 +57,9 @@ class Wording:
         usual: Range | list[Value] | None = None
         if finding.commons and not self._is_masked(field):
             usual = [self.value(field, int(bits)) for bits in finding.common[: finding.commons]]
-        elif finding.cause == explain.LIMIT or math.isfinite(width):
+        elif math.isfinite(width):
             usual = Range(_rounded(finding.low, width), _rounded(finding.high, width))
-        expected = self.value(field, finding.expected) if finding.cause in PREDICTING else None
+        expected = None if finding.cause in UNPREDICTED else self.value(field, finding.expected)
         given = (
             {}
             if finding.partner < 0

@@ -39,8 +39,11 @@ _DAY_FORMATS = (
 
 def seconds(values: Values, zone: tzinfo = UTC, pattern: str | None = None) -> Floats:
     """NaN where a value is no time. `zone` is for times that name none, and `pattern` is for `strptime`."""
-    found = _seconds(simplified(values), zone, pattern)
-    return np.where((found >= _FIRST) & (found <= _LAST), found + 0.0, np.nan)
+    return representable(_seconds(simplified(values), zone, pattern))
+
+
+def representable(times: Floats) -> Floats:
+    return np.where((times >= _FIRST) & (times <= _LAST), times + 0.0, np.nan)
 
 
 def _seconds(values: Values, zone: tzinfo, pattern: str | None) -> Floats:

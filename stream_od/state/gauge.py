@@ -5,6 +5,8 @@ A surprise is -log10 of the chance of a reading at least this far out on its sid
 
 import math
 
+import numpy as np
+
 from stream_od.arrays import Struct
 from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import sketch, tail
@@ -122,3 +124,9 @@ def spread(gauge: Struct) -> float:
         low, high = sketch.quantile(held, outer * step / 4), sketch.quantile(held, 1.0 - outer * (4 - step) / 4)
         width = min(width, max(median - low, high - median))
     return width
+
+
+@kernel
+def unit_of_constant(value: float) -> float:
+    """A constant has no spread to measure a change by: take a hundredth of it, and a whole step for a whole number."""
+    return max(0.01 * abs(value), 1.0 if value == np.floor(value) else 1e-100)

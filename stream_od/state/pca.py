@@ -51,13 +51,15 @@ def deviate(pca: Pca, point: Floats, deviation: Floats) -> None:
 @inlined_kernel
 def multiply(matrix: Floats, vector: Floats, product: Floats) -> float:
     """Set product = vector @ matrix, and return the quadratic form."""
-    form = 0.0
+    for k in range(len(vector)):
+        product[k] = 0.0
     for j in range(len(vector)):
-        total = 0.0
+        row, factor = matrix[j], vector[j]
         for k in range(len(vector)):
-            total += matrix[j, k] * vector[k]
-        product[j] = total
-        form += total * vector[j]
+            product[k] += factor * row[k]
+    form = 0.0
+    for k in range(len(vector)):
+        form += product[k] * vector[k]
     return form
 
 
@@ -128,17 +130,23 @@ def decompose(pca: Pca, unit: Floats) -> tuple[Floats, Floats]:
     return variances, directions.T
 
 
-@kernel
+@allocating_kernel
+def compose(directions: Floats, weights: Floats) -> Floats:
+    """The sum of each direction's outer product with itself, times its weight."""
+    weighted = np.empty(directions.shape)
+    for component in range(len(weights)):
+        for j in range(len(weights)):
+            weighted[component, j] = weights[component] * directions[component, j]
+    return np.dot(directions.T, weighted)
+
+
+@allocating_kernel
 def invert(pca: Pca, unit: Floats, variances: Floats, directions: Floats, ridge: float) -> None:
     """Set the precision from a decomposition. `ridge` is added to every component's variance."""
+    weights = np.empty(len(unit))
+    for component in range(len(unit)):
+        weights[component] = 1.0 / (max(variances[component], 0.0) + ridge)
+    inverse = compose(directions, weights)
     for j in range(len(unit)):
-        row = pca.precision[j]
-        row[:] = 0.0
-        if unit[j] > 0.0:
-            for component in range(len(unit)):
-                direction = directions[component]
-                factor = direction[j] / (max(variances[component], 0.0) + ridge)
-                for k in range(len(unit)):
-                    row[k] += factor * direction[k]
-            for k in range(len(unit)):
-                row[k] = row[k] / unit[j] / unit[k] if unit[k] > 0.0 else 0.0
+        for k in range(len(unit)):
+            pca.precision[j, k] = inverse[j, k] / unit[j] / unit[k] if unit[j] > 0.0 and unit[k] > 0.0 else 0.0

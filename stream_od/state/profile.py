@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_od.arrays import Struct
 from stream_od.kernel import kernel
-from stream_od.state import moments
+from stream_od.state import gauge, moments
 from stream_od.state.layout import struct
 
 MEMORY = 256.0
@@ -35,6 +35,7 @@ POOL = struct(
     logs=moments.MOMENTS,
     negative=bool,
     knee=float,  # above it the field is profiled by its logarithm; 0 for never
+    finest_step=float,  # between two values of one key; 0 until there has been one
     log_variances=moments.MOMENTS,
     noise=float,  # the part of their variance that comes from short histories
     variance=float,
@@ -68,7 +69,10 @@ def _posterior(profile: Struct, pool: Struct) -> tuple[float, float]:
     """The degrees of freedom and the variance of the Student's t that predicts the next value."""
     freedom = profile.weight - 1.0 + pool.strength
     variance = (profile.weight * profile.variance + pool.strength * pool.variance) / freedom
-    return freedom, max(variance * (1.0 + 1.0 / profile.weight), (1e-9 * profile.level) ** 2, 1e-100)
+    # A value that is rounded to steps may move by one, however long it has stood still.
+    step = min(pool.finest_step or math.inf, gauge.unit_of_constant(profile.last))
+    least = 0.4 * step / (math.sqrt(pool.knee**2 + profile.last**2) if pool.knee else 1.0)
+    return freedom, max(variance * (1.0 + 1.0 / profile.weight), least**2, 1e-100)
 
 
 @kernel
@@ -110,10 +114,12 @@ def add(profile: Struct, pool: Struct, x: float) -> None:
 
 
 @kernel
-def follow(profile: Struct, x: float) -> None:
+def follow(profile: Struct, pool: Struct, x: float) -> None:
     if profile.seen and x == profile.last:
         profile.run += 1
     else:
+        if profile.seen:
+            pool.finest_step = min(pool.finest_step or math.inf, abs(x - profile.last))
         profile.longest = max(profile.run, 0.999 * profile.longest)
         profile.last, profile.run = x, 0
         profile.changes += 1.0
@@ -134,6 +140,7 @@ def stuck(profile: Struct, x: float) -> float:
 @kernel
 def adopt(profile: Struct, pool: Struct) -> None:
     """Take the last value as the level, and hold it lightly."""
-    profile.longest = max(profile.run, profile.longest)
+    if stuck(profile, profile.last) >= 1.0:
+        profile.seen, profile.changes = 1.0, 0.0  # it must come alive again before it can be stuck again
     if profile.weight >= ENOUGH:
         profile.level, profile.weight = _scaled(pool, profile.last), ENOUGH

@@ -14,6 +14,8 @@ PEAKS = 100.0
 STRAYS = 2.5
 STRAY_LEAP = 4.0
 """Up to STRAYS values that lie this many times as far out as all the others are faults, not a heavy tail."""
+HEAVY = 0.2
+"""A tail with this shape has shown itself heavy, and is doubted no further."""
 LN10 = math.log(10.0)
 
 TAIL = struct(start=float, share=float, scale=float, shape=float, strays=float)
@@ -78,7 +80,8 @@ def fit(tail: Struct, sketch: Struct, sign: float, least_scale: float, shape_cos
     rate = 0.07 / scale
     for _ in range(24):
         trial = _mean_log(tail, sketch, sign, outer, inner, rate)
-        if trial < least_scale or peaks * math.log(scale / trial) <= (peaks + shape_cost) * (rate * trial - shape):
+        gain = peaks * (math.log(scale / trial) - (rate * trial - shape))
+        if trial < least_scale or gain <= shape_cost * (min(rate * trial, HEAVY) - min(shape, HEAVY)):
             break
         scale, shape, rate = trial, rate * trial, 1.7 * rate
     tail.scale = scale

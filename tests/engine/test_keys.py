@@ -62,3 +62,11 @@ def test_a_counter_is_scored_by_its_rises_for_each_key(rng):
     assert not run(frame, key="meter").alerts
     alert = run(frame, key="meter", fields={"kwh": "counter"}).at(5000)
     assert alert.reasons[0].value == pytest.approx(90)
+
+
+def test_a_rounded_value_that_has_stood_still_may_move_by_a_step():
+    frame = pd.DataFrame({"room": np.arange(3000) % 6, "humidity": 40.0 + np.arange(3000) % 6})
+    frame.loc[1500::6, "humidity"] += 1
+    frame.loc[2501, "humidity"] += 30
+    result = run(frame, key="room")
+    assert [alert.source.offset for alert in result.opened] == [2501]

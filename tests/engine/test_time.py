@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stream_od.engine.engine import Engine
+from stream_od.records.batch import Batch
+from stream_od.settings import Rule, Settings
 from tests.engine.streams import DAY, START, fleet, run, run_fleet
 
 
@@ -48,6 +51,7 @@ def test_a_lasting_shift_alerts_once_and_is_adopted(rng):
     result = run(values)
     assert result.story(since=8000) == ["open", "adopted"]
     assert result.flagged[8700:].sum() <= 8
+    assert np.median(result.scores[9000:10_000]) > 1 > np.median(result.scores[14_000:])
     assert result.flagged[16_000]
 
 
@@ -138,3 +142,15 @@ def test_odd_timestamps_do_not_hide_a_silence(rng, how):
     assert [(alert.key, alert.source.offset < 17_000) for alert in result.opened if alert.kind == "silent"] == [
         ("s5", True)
     ]
+
+
+def test_a_stuck_value_that_was_adopted_does_not_alert_again(rng):
+    values = rng.normal(size=(9000, 2))
+    values[1000:, 0] = -200
+    assert [alert.kind for alert in run(values).opened if alert.source.offset > 2000].count("stuck") == 0
+
+
+def test_a_message_timestamp_beyond_the_calendar_is_no_time():
+    batch = Batch.from_records([{"x": 2}], np.arange(1), times=np.array([9e15]))
+    (alert,) = Engine(Settings(timezone="Asia/Tokyo", rules=(Rule(max=1),))).process(batch).alerts
+    assert alert.time is None

@@ -11,7 +11,7 @@ def profiles_of(histories):
         profile.shape(pool, x)
     for own, history in zip(held, histories.tolist(), strict=True):
         for x in history:
-            profile.follow(own, x)
+            profile.follow(own, pool, x)
             profile.add(own, pool, x)
     return held, pool
 

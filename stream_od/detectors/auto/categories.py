@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
-from stream_od.arrays import Floats, Struct, Structs
+from stream_od.arrays import Struct, Structs
 from stream_od.detectors.auto.layout import CATEGORY, RARITY, Model
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import counter
 from stream_od.state.hashing import bits, combine, is_gap
 
@@ -14,31 +12,33 @@ PARTNERS = 8
 """A category is paired with this many of the categories after it, which keeps the cost linear in the fields."""
 MOSTLY_NEW = 0.25
 """A field with a larger share of values never seen before is an id or free text."""
+PAIRED = 3.0
+"""Values seen less often than this would only crowd out the pairs that matter."""
 TELLING = 8.0
 """A pair says something only where chance alone would have brought it this often."""
 
 
 @kernel
-def pair(first: int, first_value: int, second: int, second_value: int) -> int:
-    """The same in either order."""
-    return combine(first, first_value) ^ combine(second, second_value)
+def tag(field: int, value: int) -> int:
+    """The XOR of two tags names their pair, in either order."""
+    return combine(field, value)
 
 
 @kernel
-def read(field: Struct, cell: float, reading: Struct) -> None:
-    reading.count = counter.count(field.counter, bits(cell))
+def read(field: Struct, j: int, cell: float, reading: Struct) -> None:
+    reading.count, reading.tag = counter.count(field.counter, bits(cell)), tag(j, bits(cell))
     if field.active and field.counter.total >= 64.0:
         usual = (field.counter.largest + 1.0) / (reading.count + field.novelty + 1.0)
         reading.surprise[RARITY] = max(math.log10(usual), 0.0)
 
 
-@kernel
-def _read_pair(model: Model, j: int, k: int, both: int, readings: Structs) -> None:
+@inlined_kernel
+def _read_pair(model: Model, j: int, k: int, readings: Structs) -> None:
     records = max(model.fields[j].counter.total, model.fields[k].counter.total)
     expected = readings[j].count * readings[k].count / records
     if expected < TELLING:
         return
-    seen = counter.count(model.head.pairs, both) + model.head.pairs.floor + 1.0
+    seen = counter.count(model.head.pairs, readings[j].tag ^ readings[k].tag) + model.head.pairs.floor + 1.0
     if 2.0 * seen < expected:
         rarity = math.log10(expected / seen)
         for one, other in ((j, k), (k, j)):
@@ -47,21 +47,20 @@ def _read_pair(model: Model, j: int, k: int, both: int, readings: Structs) -> No
 
 
 @kernel
-def pair_up(model: Model, row: Floats, readings: Structs, learning: bool) -> None:
+def pair_up(model: Model, readings: Structs, learning: bool) -> None:
     """Learn the record's pairs, or else raise each field's rarity to that of its rarest pair."""
     fields = model.fields
-    for j in range(len(row)):
-        if np.isnan(readings[j].count) or not fields[j].active:
+    for j in range(len(fields)):
+        if not (readings[j].count >= PAIRED and fields[j].active):
             continue
         partners, k = 0, j + 1
-        while partners < PARTNERS and k < len(row):
+        while partners < PARTNERS and k < len(fields):
             partners += fields[k].kind == CATEGORY and fields[k].active
-            if fields[k].active and not np.isnan(readings[k].count):
-                both = pair(j, bits(row[j]), k, bits(row[k]))
+            if readings[k].count >= PAIRED and fields[k].active:
                 if learning:
-                    counter.add(model.head.pairs, both, 1.0)
+                    counter.add(model.head.pairs, readings[j].tag ^ readings[k].tag, 1.0)
                 else:
-                    _read_pair(model, j, k, both, readings)
+                    _read_pair(model, j, k, readings)
             k += 1
 
 

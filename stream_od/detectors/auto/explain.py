@@ -162,7 +162,8 @@ def _describe_category(model: Model, j: int, row: Floats, partner: int, reason: 
     for slot in range(len(field.counter.count)):
         if field.counter.count[slot] > 0.0:
             value = field.counter.value[slot]
-            together = counter.count(model.head.pairs, categories.pair(j, value, partner, bits(row[partner])))
+            pair = categories.tag(j, value) ^ categories.tag(partner, bits(row[partner]))
+            together = counter.count(model.head.pairs, pair)
             if together > most:
                 most, reason.expected = together, value
 

@@ -33,6 +33,8 @@ MAIN_VIEW = 0.5
 """A view with this weight ranks the ordinary records too. The others speak only of the tail."""
 TYPICAL = 1.0
 FAR = 7.0
+AFTERGLOW, AFTERGLOW_RECORDS = 1.8, 4096.0
+"""A level that was adopted no longer flags, but keeps a raised score that fades over this many records."""
 NOVELTY_REACH = 0.9
 """Novelty rests on counting, which cannot vouch for much more than UNUSUAL."""
 
@@ -106,6 +108,16 @@ def _find_foreign(model: Model, work: Work) -> None:
 
 
 @kernel
+def _afterglow(model: Model, work: Work) -> float:
+    glow = 0.0
+    for j in range(len(model.fields)):
+        field = model.fields[j]
+        if field.afterglow > glow and abs(work.readings[j].signal[VALUE] - field.former) > 3.0 * field.spread:
+            glow = field.afterglow
+    return AFTERGLOW * math.sqrt(glow)
+
+
+@kernel
 def _far_score(score: float, point: Floats) -> float:
     """So far out, a fitted chance depends more on the fit than on the record. Distance takes over from it."""
     farthest = 0.0
@@ -127,6 +139,9 @@ def judge(model: Model, row: Floats, local_time: float, work: Work) -> None:
         novelty = min(novelty, UNUSUAL + NOVELTY_REACH * math.tanh(max(novelty - UNUSUAL, 0.0) / NOVELTY_REACH))
         if novelty > verdict.score:
             verdict.score, verdict.lead = novelty, NOVELTY
+    afterglow = _afterglow(model, work) if head.age < AFTERGLOW_RECORDS else 0.0
+    if afterglow:
+        verdict.score = max(verdict.score, afterglow + 0.1 * verdict.score)
     verdict.foreign, verdict.recurring = False, False
     if verdict.score >= FOREIGN_SCORE or head.count < WARM_UP:
         _find_foreign(model, work)

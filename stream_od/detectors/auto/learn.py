@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_od.arrays import Floats, Struct
 from stream_od.detectors.auto import categories, geometry, numbers
-from stream_od.detectors.auto.judge import FOREIGN, foreignness
+from stream_od.detectors.auto.judge import AFTERGLOW_RECORDS, FOREIGN, foreignness
 from stream_od.detectors.auto.layout import (
     CATEGORY,
     DISTANCE,
@@ -50,6 +50,7 @@ def follow(model: Model, work: Work, local_time: float, frozen: bool, adopting: 
         field, reading = model.fields[j], work.readings[j]
         if not np.isnan(reading.signal[VALUE]):
             period = field.season.period
+            field.afterglow = max(field.afterglow - 1.0 / AFTERGLOW_RECORDS, 0.0)
             numbers.follow(field, reading, local_time, verdict.score < UNUSUAL and not frozen, verdict.foreign)
             if field.season.period != period:  # its level now means something else
                 gauge.clear(field.gauges[LEVEL])
@@ -116,7 +117,7 @@ def absorb(model: Model, row: Floats, work: Work) -> None:
             categories.learn(field, row[j])
             any_category = True
     if any_category:
-        categories.pair_up(model, row, work.readings, True)
+        categories.pair_up(model, work.readings, True)
     if head.refits:
         _learn_components(model, POINTS, work, weight)
         if head.mode == FLOWING:

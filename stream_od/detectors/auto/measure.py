@@ -57,7 +57,7 @@ def _read_fields(model: Model, row: Floats, local_time: float, work: Work) -> bo
                 if head.mode == FLOWING:
                     step = point - geometry.place_number(field, reading.before)
         elif field.kind == CATEGORY and not is_gap(row[j]):
-            categories.read(field, row[j], reading)
+            categories.read(field, j, row[j], reading)
             if field.active:
                 point, any_category = geometry.place_count(field, reading.count), True
         work.point[POINTS, j], work.point[STEPS, j] = point, step
@@ -105,6 +105,6 @@ def measure(model: Model, row: Floats, local_time: float, work: Work) -> None:
     for view in range(VIEWS):
         work.verdict.raw[view] = np.nan
     if _read_fields(model, row, local_time, work):
-        categories.pair_up(model, row, work.readings, False)
+        categories.pair_up(model, work.readings, False)
     if model.head.refits:
         _measure_distances(model, work)

@@ -95,12 +95,6 @@ def learn(field: Struct, reading: Struct, recurring: bool, chance: float) -> Non
 
 
 @kernel
-def unit_of_constant(value: float) -> float:
-    """A constant has no spread to measure a change by: take a hundredth of it, and a whole step for a whole number."""
-    return max(0.01 * abs(value), 1.0 if value == np.floor(value) else 1e-100)
-
-
-@kernel
 def _least_scale(field: Struct, signal: int) -> float:
     """A floor for the scale of a signal's tails, so that a hair beyond a hard edge is no surprise."""
     # A wandering signal's peaks come from a few excursions, which understate how far the next may go.
@@ -122,7 +116,7 @@ def refit(field: Struct, retained: float, with_tails: bool) -> None:
     if field.points.weight > 32.0 and field.points.squares > 0.0:
         field.memory = max(1.0 - 0.5 * field.steps.squares / field.points.squares, 0.0)
     field.centre, spread = sketch.quantile(values.sketch, 0.5), gauge.spread(values)
-    field.spread = max(spread, 1e-100) if spread > 0.0 else unit_of_constant(field.centre)
+    field.spread = max(spread, 1e-100) if spread > 0.0 else gauge.unit_of_constant(field.centre)
     for signal in range(SIGNALS):
         held = field.gauges[signal]
         if held.sketch.size and (with_tails or not held.ready):
@@ -139,6 +133,7 @@ def adopt(field: Struct, moved: bool) -> None:
     if moved:
         by = field.lately - field.centre
         gauge.shift(field.gauges[VALUE], by)
+        field.former, field.afterglow = field.former if field.afterglow > 0.0 else field.centre, 1.0
         field.centre += by
         field.season.origin += by
         if not field.season.period:
@@ -155,4 +150,4 @@ def clear(field: Struct) -> None:
     moments.fade(field.steps, 0.0)
     season.clear(field.season)
     landmarks.clear(field.landmarks[LEVEL])
-    field.seen, field.memory = 0, 0.0
+    field.seen, field.memory, field.afterglow = 0, 0.0, 0.0
