@@ -67,6 +67,7 @@ HEAD = struct(
     mode=int,
     owned=bool,  # by one key
     shared=bool,  # its records come from many keys, so their order says nothing
+    least_spread=float,  # 1 where its numbers come standardised, and else 0
     was_frozen=bool,
     count=int,
     age=int,  # records learned since the geometry last changed

@@ -144,8 +144,8 @@ def retype(model: Model, j: int, kind: int) -> None:
 
 
 @kernel
-def restart(model: Model, mode: int, shared: bool) -> None:
-    """Make a used model as good as new."""
+def restart(model: Model, mode: int, standardised: bool) -> None:
+    """Make a used model as good as new. Standardised numbers are those of many keys."""
     head = model.head
     for j in range(len(model.fields)):
         forget_field(model, j)
@@ -156,7 +156,8 @@ def restart(model: Model, mode: int, shared: bool) -> None:
     counter.clear(head.pairs)
     episode.clear(head.episode)
     renew_geometry(head)
-    head.mode, head.shared, head.count, head.since_refit, head.refits, head.settling = mode, shared, 0, 0, 0, 0
+    head.mode, head.shared, head.least_spread = mode, standardised, standardised
+    head.count, head.since_refit, head.refits, head.settling = 0, 0, 0, 0
 
 
 @kernel

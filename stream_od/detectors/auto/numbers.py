@@ -104,7 +104,7 @@ def _least_scale(field: Struct, signal: int) -> float:
 
 
 @kernel
-def refit(field: Struct, retained: float, with_tails: bool) -> None:
+def refit(field: Struct, retained: float, with_tails: bool, least_spread: float) -> None:
     values = field.gauges[VALUE]
     for signal in range(SIGNALS):
         sketch.refresh(field.gauges[signal].sketch, retained)
@@ -115,12 +115,16 @@ def refit(field: Struct, retained: float, with_tails: bool) -> None:
     moments.fade(field.steps, retained)
     if field.points.weight > 32.0 and field.points.squares > 0.0:
         field.memory = max(1.0 - 0.5 * field.steps.squares / field.points.squares, 0.0)
-    field.centre, spread = sketch.quantile(values.sketch, 0.5), gauge.spread(values)
+    field.centre, spread = sketch.quantile(values.sketch, 0.5), max(gauge.spread(values), least_spread)
     field.spread = max(spread, 1e-100) if spread > 0.0 else gauge.unit_of_constant(field.centre)
     for signal in range(SIGNALS):
         held = field.gauges[signal]
         if held.sketch.size and (with_tails or not held.ready):
-            least = _least_scale(field, signal) if spread > 0.0 else field.spread
+            least = (
+                max(_least_scale(field, signal), 0.2 * least_spread * (signal == VALUE))
+                if spread > 0.0
+                else field.spread
+            )
             gauge.refit(held, least, gauge.LIGHT_TAIL if signal == LEVEL else gauge.ANY_TAIL)
 
 

@@ -72,7 +72,7 @@ def _refit_field(model: Model, j: int, with_tails: bool) -> None:
     head, field = model.head, model.fields[j]
     records, was_active, centre, spread = head.since_refit, field.active, field.centre, field.spread
     if field.kind == NUMBER:
-        numbers.refit(field, schedule.retention(records, NUMBER_HALF_LIFE), with_tails)
+        numbers.refit(field, schedule.retention(records, NUMBER_HALF_LIFE), with_tails, head.least_spread)
         if was_active:
             factor = spread / field.spread
             if 0.4 < factor < 2.5:
