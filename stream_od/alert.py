@@ -59,3 +59,5 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     """On a resolved alert: the first flagged offsets of the incident."""
     keys: list[str] | UnsetType = UNSET
     """On a summary of many keys with one cause: those that have joined since its last alert."""
+    truncated: bool | UnsetType = UNSET
+    """True on an alert that was shortened to fit its topic."""

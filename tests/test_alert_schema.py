@@ -53,7 +53,7 @@ def test_a_shortened_alert_fits_too():
 def test_the_schema_keeps_up_with_the_types():
     Draft202012Validator.check_schema(SCHEMA)
     members = SCHEMA["properties"]
-    assert members.keys() == {*Alert.__struct_fields__, "truncated"}
+    assert members.keys() == set(Alert.__struct_fields__)
     assert SCHEMA["$defs"]["reason"]["properties"].keys() == set(Reason.__struct_fields__)
     for name, words in {"status": Status, "kind": Kind, "severity": Severity, "resolution": Resolution}.items():
         assert members[name]["enum"] == list(get_args(words))

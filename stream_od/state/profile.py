@@ -18,6 +18,8 @@ ENOUGH = 5
 SHAPED = 128
 """The values from which a field's scale is chosen."""
 LEAST_RUN = 24
+FARTHEST = 5.0
+"""A value is learned as if at most this many spreads away, so that one outlier cannot mask the next."""
 
 PROFILE = struct(
     level=float,
@@ -104,8 +106,12 @@ def _pool_variance(pool: Struct, profile: Struct) -> None:
 
 @kernel
 def add(profile: Struct, pool: Struct, x: float) -> None:
+    deviation = _scaled(pool, x) - profile.level
+    if profile.weight >= ENOUGH:
+        farthest = FARTHEST * math.sqrt(_posterior(profile, pool)[1])
+        deviation = min(max(deviation, -farthest), farthest)
     profile.weight = min(profile.weight + 1.0, MEMORY)
-    share, deviation = 1.0 / profile.weight, _scaled(pool, x) - profile.level
+    share = 1.0 / profile.weight
     profile.level += share * deviation
     profile.variance = (1.0 - share) * (profile.variance + share * deviation**2)
     due = profile.weight == ENOUGH - 1 or (profile.weight >= ENOUGH and int(profile.changes) % 16 == 15)

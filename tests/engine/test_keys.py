@@ -64,10 +64,17 @@ def test_a_counter_is_scored_by_its_rises_for_each_key(rng):
     assert alert.reasons[0].value == pytest.approx(90)
 
 
-def test_a_rounded_value_that_has_stood_still_may_move_by_a_step():
-    frame = pd.DataFrame({"room": np.arange(3000) % 6, "humidity": 40.0 + np.arange(3000) % 6})
-    frame.loc[1500::6, "humidity"] += 1
-    frame.loc[2501, "humidity"] += 30
+def test_a_rounded_value_that_has_stood_still_may_move_by_a_step(rng):
+    ticks = rng.choice([-1, 0, 1], (300, 60), p=[0.005, 0.99, 0.005])
+    frame = pd.DataFrame({"room": np.arange(18_000) % 60, "humidity": 50.0 + ticks.cumsum(0).ravel()})
+    frame.loc[17_000, "humidity"] += 30
     result = run(frame, key="room")
-    assert [alert.source.offset for alert in result.alerts if alert.severity == "critical"][:1] == [2501]
-    assert result.flagged[:2501].sum() <= 5
+    assert result.at(17_000).severity == "critical"
+    assert sum(alert.source.offset > 3000 for alert in result.opened) <= 5
+
+
+def test_an_outlier_does_not_mask_the_next_on_its_key_where_outliers_are_common(rng):
+    frame = pd.DataFrame({"pump": np.arange(1200) % 3, "temp": rng.normal(50, 2, 1200)})
+    frame.loc[7::100, "temp"] += rng.uniform(20, 200, 12)
+    frame.loc[[1101, 1104], "temp"] = 5000
+    assert np.ptp(run(frame, key="pump").scores[[1101, 1104]]) < 0.5

@@ -74,7 +74,7 @@ def test_a_new_group_learns_from_recent_history_in_silence(rig):
 
 
 def test_a_fault_that_began_in_the_silent_history_still_opens_an_incident(rig):
-    hot = [json.dumps({"pump": "pump-0-0", "temp": temp, "flow": 50, "load": 50}).encode() for temp in (5e3, 5e5)]
+    hot = [json.dumps({"pump": "pump-0-0", "temp": temp, "flow": 50, "load": 50}).encode() for temp in (5000, 5001)]
     del rig.settings["from"]
     rig.create()
     rig.feed(1000)

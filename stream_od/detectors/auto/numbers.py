@@ -120,11 +120,8 @@ def refit(field: Struct, retained: float, with_tails: bool, least_spread: float)
     for signal in range(SIGNALS):
         held = field.gauges[signal]
         if held.sketch.size and (with_tails or not held.ready):
-            least = (
-                max(_least_scale(field, signal), 0.2 * least_spread * (signal == VALUE))
-                if spread > 0.0
-                else field.spread
-            )
+            least = max(_least_scale(field, signal), 0.2 * least_spread if signal == VALUE else 0.0)
+            least = least if spread > 0.0 else field.spread
             gauge.refit(held, least, gauge.LIGHT_TAIL if signal == LEVEL else gauge.ANY_TAIL)
 
 
