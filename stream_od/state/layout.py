@@ -15,5 +15,6 @@ def resized(array: NDArray[Any], *shape: int) -> NDArray[Any]:
     """A copy of `array` in another shape: cut where that is smaller, and fresh where it is larger."""
     result = np.zeros(shape, array.dtype)
     shared = tuple(slice(min(old, new)) for old, new in zip(array.shape, shape, strict=True))
-    result[shared] = array[shared]
+    whole = np.dtype((np.void, array.itemsize))  # NumPy would copy a struct member by member, many times slower
+    result.view(whole)[shared] = array.view(whole)[shared]
     return result
