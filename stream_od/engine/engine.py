@@ -24,6 +24,7 @@ from stream_od.errors import DamagedModelError, IncompatibleModelError
 from stream_od.records.batch import Batch
 from stream_od.records.cells import Texts
 from stream_od.settings import Settings
+from stream_od.state.layout import resized
 
 MEANINGFUL = ("key", "time", "detector", "roles")
 """The settings that give learned state its meaning. All others may change under it."""
@@ -79,8 +80,7 @@ class Engine:
     @property
     def memory_bytes(self) -> int:
         """Of the keys and models, which is what the memory budget covers."""
-        *arrays, models = self.scorer.stream
-        return sum(array.nbytes for array in (*arrays, *models))
+        return sum(array.nbytes for array in self.scorer.arrays().values())
 
     def describe_fields(self) -> list[FieldSummary]:
         return survey(self.scorer)
@@ -128,7 +128,8 @@ class Engine:
 
     def save(self) -> SavedEngine:
         notes = Notes(self.scorer.fields, self.scorer.counted_texts(), self._alerting.ledger, self._told)
-        return SavedEngine(self.settings, self.scorer.arrays(), msgspec.json.encode(notes))
+        copies = {name: resized(array, *array.shape) for name, array in self.scorer.arrays().items()}
+        return SavedEngine(self.settings, copies, msgspec.json.encode(notes))
 
     @classmethod
     def restore(

@@ -144,33 +144,33 @@ class Scorer:
     def _make_room(self) -> None:
         slots, models, options = len(self.stream.keys), len(self.stream.models.heads), self.stream.head["options"]
         if self.total("keys") + 1 >= slots:
-            slots = min(slots + slots // 2 + 1024, int(options["key_limit"][0]) + 1)
+            # Untouched memory is free, and few, early copies keep the peak within the budget.
+            slots = min(64 * max(slots, 16), int(options["key_limit"][0]) + 1)
         if self.total("models") >= models or models < FIRST_OWN:
             models = min(2 * models, int(options["model_limit"][0]))
         self._resize(slots, models)
 
     def _resize(self, slots: int, models: int) -> None:
-        stream, width = self.stream, len(self.stream.columns)
+        stream, width, used = self.stream, len(self.stream.columns), self.total("keys") + 1
         if stream.models.fields.shape != (models, width):
             stream = stream._replace(models=stream.models.resized(models, width))
         if stream.profiles.shape[1] != width:
-            stream = stream._replace(profiles=resized(stream.profiles, slots, width))
+            stream = stream._replace(profiles=resized(stream.profiles[:used], slots, width))
         if len(stream.keys) != slots or len(stream.buckets) < slots:
             stream = stream._replace(
                 buckets=np.zeros(1 << slots.bit_length(), np.int32),
-                keys=resized(stream.keys, slots),
-                profiles=resized(stream.profiles, slots, width),
+                keys=resized(stream.keys[:used], slots),
+                profiles=resized(stream.profiles[:used], slots, width),
             )
             keys.rebuild_index(stream)
         self.stream = stream
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """Copies of the parts of the arrays that are in use."""
+        """The parts of the arrays that are in use."""
         stream, slots, models = self.stream, self.total("keys") + 1, max(self.total("models"), 1)
         used = {"head": stream.head, "columns": stream.columns, "keys": stream.keys[:slots]}
         used |= {"profiles": stream.profiles[:slots]}
-        used |= {f"models.{name}": array[:models] for name, array in stream.models._asdict().items()}
-        return {name: resized(array, *array.shape) for name, array in used.items()}
+        return used | {f"models.{name}": array[:models] for name, array in stream.models._asdict().items()}
 
     def restore(self, arrays: dict[str, NDArray[Any]], fields: Fields, texts: Texts) -> None:
         width, slots, models = len(fields.places), len(arrays.get("keys", ())), len(arrays.get("models.heads", ()))
