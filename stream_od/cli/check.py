@@ -14,6 +14,7 @@ def check(
     time: options.Time = None,
     id: options.Id = None,
     ignore: options.Ignore = None,
+    detector: options.Detector = None,
     model: options.Model = None,
     alerts_topic: kafka_options.AlertsTopic = None,
     rejected_topic: kafka_options.RejectedTopic = None,

@@ -17,17 +17,14 @@ from stream_od.engine.findings import Event
 from stream_od.engine.incident import Incident, Moment
 from stream_od.engine.incidents import Incidents
 from stream_od.engine.intake import take_in
-from stream_od.engine.saved import SavedEngine
+from stream_od.engine.saved import SavedEngine, check_fit
 from stream_od.engine.scorer import Scorer
 from stream_od.engine.survey import FieldSummary, survey
-from stream_od.errors import DamagedModelError, IncompatibleModelError
+from stream_od.errors import DamagedModelError
 from stream_od.records.batch import Batch
 from stream_od.records.cells import Texts
 from stream_od.settings import Settings
 from stream_od.state.layout import resized
-
-MEANINGFUL = ("key", "time", "detector", "roles")
-"""The settings that give learned state its meaning. All others may change under it."""
 
 
 @dataclass(frozen=True)
@@ -140,10 +137,7 @@ class Engine:
         partition: int | None = None,
         partitions: int = 1,
     ) -> Self:
-        for name in MEANINGFUL:
-            before, now = getattr(saved.settings, name), getattr(settings, name)
-            if before != now:
-                raise IncompatibleModelError(f"the model was learned with {name} {before!r}, not {now!r}")
+        check_fit(saved, settings)
         try:
             notes = msgspec.json.decode(saved.notes, type=Notes)
         except msgspec.MsgspecError as error:

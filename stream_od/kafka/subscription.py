@@ -1,6 +1,7 @@
 """Following an alerts topic."""
 
 import logging
+import math
 import os
 import threading
 from collections.abc import Callable, Generator, Sequence
@@ -81,6 +82,7 @@ class Subscription:
         self._patience = milliseconds(clients.settings.connect_timeout_seconds)
         self._positions: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
+        self._skipped = 0
         self._alerts = self._follow()
         with plain_errors():
             partitions = [TopicPartition(topic, number) for number in range(await_partitions(clients, topic))]
@@ -133,7 +135,7 @@ class Subscription:
                 for record in records:
                     if self._stop.is_set():
                         return
-                    if (alert := _read(record)) and self._selection.wants(alert):
+                    if (alert := self._read(record)) and self._selection.wants(alert):
                         yield alert
                         self._positions[partition] = record.offset + 1
                         self._commit()
@@ -177,10 +179,14 @@ class Subscription:
         else:
             self._committed = dict(self._positions)
 
-
-def _read(record: ConsumerRecord) -> Alert | None:
-    try:
-        return _decode_alert(record.value or b"")
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        log.warning("skipping %s[%d] offset %d, which is not an alert", record.topic, record.partition, record.offset)
+    def _read(self, record: ConsumerRecord) -> Alert | None:
+        try:
+            return _decode_alert(record.value or b"")
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            self._skipped += 1
+        if self._skipped == 1 and f"{self._topic}.alerts" in self._consumer.topics():
+            raise StreamOdError(f"'{self._topic}' holds no alerts: did you mean '{self._topic}.alerts'?")
+        if math.log10(self._skipped).is_integer():  # the first, the tenth, the hundredth
+            where = f"{record.topic}[{record.partition}] offset {record.offset}"
+            log.warning("skipping %s, which is not an alert (%d so far)", where, self._skipped)
         return None

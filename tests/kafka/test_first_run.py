@@ -104,3 +104,15 @@ def test_the_scores_topic_has_every_record_under_its_key(rig):
     opened = [alert["source"] for alert in rig.alerts("outlier") if alert["status"] == "open"]
     assert opened and all(source in flagged for source in opened) and len(flagged) < 60
     assert all(json.loads(message.value)["incident"] == message.key.decode() for message in rig.messages(".alerts"))
+
+
+def test_a_misspelt_time_stops_a_first_run_and_check_knows_the_stored_model(rig):
+    rig.create()
+    rig.feed(300)
+    refused = rig.command("run", "--until-caught-up", "--time", "att")
+    assert (refused.code, "did you mean 'at'" in refused.err) == (1, True)
+    rig.run()
+    assert rig.command("check").code == 0
+    changed = rig.command("check", "--detector", "isod")
+    assert (changed.code, "detector 'auto', not 'isod'" in changed.err) == (1, True)
+    assert f"did you mean '{rig.topic}.alerts'" in rig.command("alerts", "--topic", rig.topic, "--until-caught-up").err

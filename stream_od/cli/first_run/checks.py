@@ -16,6 +16,7 @@ from stream_od.formats.model_file import read_model
 from stream_od.kafka import permissions
 from stream_od.kafka.clients import plain_errors
 from stream_od.kafka.job import Job
+from stream_od.kafka.maintenance import check_models, has_models
 from stream_od.kafka.placement import SCATTERED, key_is_scattered
 from stream_od.kafka.topic_input import InputTopic
 from stream_od.kafka.topics import check_output, describe_partitions, require_partitions
@@ -61,6 +62,9 @@ class Checks:
             if self.problems > before:
                 return
             self._check_outputs(job, admin)
+        if self.problems == before and has_models(job):
+            with self._checking(f"the models of group '{job.group}' fit the config"):
+                check_models(job)
         if can_decode:
             self._check_records(job, partitions)
 

@@ -8,6 +8,7 @@ from stream_od.cli.named_fields import absent_fields
 from stream_od.errors import StreamOdError, UnreachableError
 from stream_od.formats.messages import NEEDS_REGISTRY
 from stream_od.kafka.job import Job
+from stream_od.kafka.maintenance import has_models
 from stream_od.kafka.topic_input import InputTopic
 
 log = logging.getLogger(__name__)
@@ -23,4 +24,7 @@ def glance_at_input(job: Job) -> None:
         if not sample and sample.rejections[NEEDS_REGISTRY] >= _ENOUGH_FRAMED:
             raise StreamOdError(f"the messages of '{job.topic}' are framed for a Schema Registry: set registry.url")
         for absence in absent_fields(sample.fields, job.config) if sample else ():
+            # A service that has been running must come back up, whatever its newest messages hold.
+            if absence.is_needed and absence.is_misspelt and not has_models(job):
+                raise StreamOdError(absence.complaint)
             log.warning("%s", absence.complaint)

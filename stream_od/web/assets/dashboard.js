@@ -140,7 +140,7 @@ main.append(
   columns(
     "aside",
     card("Open incidents", "The strongest first. Open one to see its reasons.", openIncidents.element),
-    card("Noisiest keys", "As told by the last 1,000 alerts.", slots.keys),
+    card("Noisiest keys", "In the open incidents and the last 1,000 alerts.", slots.keys),
   ),
   card("Recent alerts", "The newest first.", recentAlerts.element),
   card("Partitions", "Other workers of the group show theirs.", slots.partitions),

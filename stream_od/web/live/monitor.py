@@ -4,8 +4,8 @@ import heapq
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
-from itertools import product
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, product
 from typing import get_args
 
 from msgspec.structs import replace
@@ -82,13 +82,15 @@ class Monitor:
             history=list(self._history),
             open_incidents=[_as_alert(*pair) for pair in strongest],
             recent_alerts=list(self._recent),
-            noisiest_keys=self._noisiest_keys(),
+            noisiest_keys=self._noisiest_keys(chain.from_iterable(incidents.values())),
         )
 
-    def _noisiest_keys(self) -> list[tuple[str, int]]:
-        """An incident's last alert counts all its flagged records."""
+    def _noisiest_keys(self, still_open: Iterable[Incident]) -> list[tuple[str, int]]:
+        """An incident's last alert counts all its flagged records, unless it is still open."""
+        counts = {incident: (key, count) for key, incident, count in self._noise}
+        counts |= {incident.id: (incident.key, incident.count) for incident in still_open if incident.key}
         flagged: Counter[str] = Counter()
-        for key, count in {incident: (key, count) for key, incident, count in self._noise}.values():
+        for key, count in counts.values():
             flagged[key] += count
         return flagged.most_common(_NOISIEST_KEYS)
 
