@@ -82,7 +82,7 @@ class Rig:
         for process in self.processes:
             process.kill()
             process.wait()
-            print(f"--- {process.log.name}\n{process.log.read_text()}")
+            print(f"--- {process.log.name}\n{process.log.read_text()}", file=sys.stderr)
         self.producer.close(timeout=5)
         with suppress(KafkaError), self.admin() as admin:
             ours = [topic for topic in admin.list_topics() if topic.startswith(self.topic)]
