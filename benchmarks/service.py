@@ -29,7 +29,7 @@ from tests.kafka.broker import broker
 from tests.kafka.rig import Process, Rig, wait_until
 from tests.servers import RegistryStandIn, avro_record
 
-BACKLOG = 1_500_000
+BACKLOG = 600_000
 WARM_UP = 3000
 TICK_SECONDS = 0.002
 
@@ -109,7 +109,7 @@ def backlog(rig: Rig, partitions: int = 1, workers: int = 1, encode: Encode = as
     before = cpu_seconds(running)
     for worker in running:
         worker.send_signal(signal.SIGCONT)
-    rig.await_caught_up()
+    rig.await_caught_up(seconds=300)
     yield "records a CPU second", f"{size / (cpu_seconds(running) - before):,.0f}"
 
 
@@ -125,7 +125,7 @@ def from_avro(rig: Rig) -> Figures:
         yield from backlog(rig, encode=registry.serializer(schema), size=BACKLOG // 3)
 
 
-def by_hand(rig: Rig, size: int = BACKLOG // 15) -> Figures:
+def by_hand(rig: Rig, size: int = BACKLOG // 10) -> Figures:
     """What a user of confluent-kafka and river would write. It saves no state, and may lose or double alerts."""
     rig.create()
     Feed(rig).send(WARM_UP + size)

@@ -18,6 +18,8 @@ _MAY_BE_RESPELLED = rf"(?is)^(?:|true|false|[{PADDING}].*|.*[{PADDING}]|.*\.0+)$
 
 def label(value: object) -> str | None:
     """The value as a key, or None for a gap. 7, 7.0, "7" and "7.0" are one key, as formats write each for another."""
+    if value is None:  # as for every message of a topic without keys
+        return None
     text = spelling(value)
     if text.lower() in TRUTH_WORDS:
         return text.lower()

@@ -195,11 +195,11 @@ class Rig:
         with Reader(job.clients, job.group) as reader:
             return [committed.offset if (committed := reader.committed(where)) else -1 for where in self.inputs()]
 
-    def await_caught_up(self):
+    def await_caught_up(self, seconds=60):
         """Until the group has committed all that has been produced so far."""
         with Reader(self.job.clients) as reader:
             ends = reader.ends(self.inputs())
-        wait_until(lambda: all(offset >= end for offset, end in zip(self.committed(), ends, strict=True)))
+        wait_until(lambda: all(offset >= end for offset, end in zip(self.committed(), ends, strict=True)), seconds)
 
     def manifests(self, partition=0):
         job = self.job
