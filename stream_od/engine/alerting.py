@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from stream_od.alert import Alert
+from stream_od.arrays import Floats
 from stream_od.engine import stream
 from stream_od.engine.findings import Event, Finding, number_in
 from stream_od.engine.incident import Incident, Moment
@@ -13,7 +14,7 @@ from stream_od.engine.incidents import Flag, Incidents
 from stream_od.engine.roles import Roles
 from stream_od.engine.rules import Rules
 from stream_od.engine.wording import PACE_FIELD, Wording
-from stream_od.records.cells import bits_of
+from stream_od.records.cells import GAP_BITS, bits_of
 from stream_od.settings import Settings
 
 STRONG = 10.0
@@ -28,6 +29,9 @@ class Ledger(msgspec.Struct):
     """The names of the keys that keep a steady pace, which are needed when they are absent."""
     muted_silences: dict[int, tuple[Event, Finding]] = {}
     """Keys that fell silent under a mute. They alert if it ends first."""
+    muted_faults: dict[int, Incident] = {}
+    muted_adoptions: dict[str, Incident] = {}
+    """Faults that were adopted under a mute. Nothing will flag them again, so they are told of when it ends."""
     suppressed: dict[str, int] = {}
     """Flagged records that a rule kept quiet, by its name."""
 
@@ -48,7 +52,7 @@ class Alerting:
         return self._names[field] if field >= 0 else PACE_FIELD
 
     def screen(
-        self, event: Event, findings: list[Finding], breaches: list[Finding], key: str | None, time: float
+        self, event: Event, findings: list[Finding], breaches: list[Finding], key: str | None, moment: Moment
     ) -> list[Finding] | None:
         """The findings that the rules let through, strongest first, or None if they leave nothing worth a flag."""
         breached = {breach.field for breach in breaches}
@@ -56,25 +60,42 @@ class Alerting:
         findings = breaches + sorted(others, key=lambda finding: finding.share, reverse=True)
         if not self._settings.rules:
             return findings
-        suppressors = [self.rules.suppressor(finding, self._name(finding.field), key, time) for finding in findings]
+        suppressors = [
+            self.rules.suppressor(finding, self._name(finding.field), key, moment.time) for finding in findings
+        ]
         kept = [finding for finding, rule in zip(findings, suppressors, strict=True) if rule is None]
         if len(kept) == len(findings):
             return findings
         self.ledger.incidents.prolong(event, {self._name(finding.field) for finding in findings})
         if suppressors[0] is None or any(finding.strength >= self._threshold for finding in kept):
             return kept
+        is_new_fault = event.what == stream.FLAGGED and event.key not in self.ledger.muted_faults
+        if is_new_fault and self.rules.is_paused(self._name(findings[0].field), key, moment.time):
+            self.ledger.muted_faults[event.key] = self._flag(event, findings, key, moment).told(
+                findings[0].kind, findings
+            )
         self.ledger.suppressed[suppressors[0]] = self.ledger.suppressed.get(suppressors[0], 0) + 1
         return None
 
-    def flag(self, event: Event, findings: list[Finding], key: str | None, moment: Moment) -> Iterator[Alert]:
-        flag = Flag(event, moment, key, findings, self._name, self._wording.explain)
+    def _flag(self, event: Event, findings: list[Finding], key: str | None, moment: Moment) -> Flag:
+        return Flag(event, moment, key, findings, self._name, self._wording.explain)
+
+    def flag(
+        self, event: Event, findings: list[Finding], key: str | None, moment: Moment, cells: Floats | None = None
+    ) -> Iterator[Alert]:
+        flag = self._flag(event, findings, key, moment)
         if not self._settings.fold:
             yield from flag.alone()
             return
 
         def has_calmed(incident: Incident) -> bool:
-            return event.key_records - incident.last_flagged > stream.CALM_RECORDS
+            if event.key_records - incident.last_flagged <= stream.CALM_RECORDS:
+                return False
+            if cells is None or incident.field not in self._names:
+                return True
+            return bits_of(cells[self._names.index(incident.field)]) != GAP_BITS
 
+        self.ledger.incidents.prolong(event, flag.fields([finding for finding in findings if finding.kind == "stuck"]))
         yield from self.ledger.incidents.resolve(event.key, moment, "recovered", has_calmed)
         yield from self.ledger.incidents.fold(flag, self._bar(event))
 
@@ -95,24 +116,32 @@ class Alerting:
                 ledger.muted_silences.pop(event.key, None)
                 yield from incidents.resolve(event.key, moment, "recovered", lambda incident: incident.kind == "silent")
             case stream.CALMED:
+                ledger.muted_faults.pop(event.key, None)
+                vanished = {self._name(finding.field) for finding in findings}
+                yield from incidents.resolve(event.key, moment, "expired", lambda incident: incident.field in vanished)
                 yield from incidents.resolve(event.key, moment, "recovered")
             case stream.ADOPTED:
+                fault = ledger.muted_faults.pop(event.key, None)
+                if fault and not incidents.of_key(event.key):
+                    ledger.muted_adoptions[fault.id] = fault
                 yield from incidents.resolve(event.key, moment, "adopted", lambda incident: not incident.over_limit)
             case stream.MODEL_ADOPTED:
                 for other in list(incidents.by_key):
                     yield from incidents.resolve(other, moment, "adopted", lambda incident: _rests_on(incident, event))
             case stream.EXPIRED | stream.EVICTED:
+                ledger.muted_faults.pop(event.key, None)
                 if event.what == stream.EVICTED:
                     ledger.labels.pop(event.key, None)
                     ledger.muted_silences.pop(event.key, None)
                 yield from incidents.resolve(event.key, moment, "expired")
             case stream.TICK:
                 yield from self._review_silences(moment)
+                yield from self._review_adoptions(moment)
                 yield from incidents.storms.review(moment, incidents.by_id)
 
     def _silence(self, event: Event, findings: list[Finding], moment: Moment) -> Iterator[Alert]:
         label = self.ledger.labels[event.key]
-        if self.screen(event, findings, [], label, moment.time):
+        if self.screen(event, findings, [], label, moment):
             yield from self.flag(event, findings, label, moment)
         else:
             self.ledger.muted_silences[event.key] = (event, findings[0]._replace(common=()))
@@ -124,6 +153,13 @@ class Alerting:
                 del self.ledger.muted_silences[key]
                 silence = bits_of(number_in(finding.value) + moment.elapsed - event.elapsed)
                 yield from self.flag(event, [finding._replace(value=silence)], label, moment)
+
+    def _review_adoptions(self, moment: Moment) -> Iterator[Alert]:
+        for fault in list(self.ledger.muted_adoptions.values()):
+            if not self.rules.is_paused(fault.field, fault.key, moment.time):
+                del self.ledger.muted_adoptions[fault.id]
+                yield fault.late_opening(moment)
+                yield fault.alert(moment, "resolved", fault.peak, resolution="adopted")
 
 
 def _rests_on(incident: Incident, adoption: Event) -> bool:

@@ -68,7 +68,7 @@ class Engine:
     def time_span(self) -> tuple[float, float] | None:
         """The first event time and the watermark, in seconds, where time is known."""
         clock = self.scorer.stream.head["clock"][0]
-        return (float(clock["latest"] - clock["elapsed"]), float(clock["latest"])) if clock["started"] else None
+        return (float(clock["first"]), float(clock["latest"])) if clock["started"] else None
 
     @property
     def key_count(self) -> int:
@@ -101,8 +101,8 @@ class Engine:
             moment, key = self._moment(batch, event, float(times[event.row])), intake.label(event.row)
             if event.what != stream.FLAGGED:
                 alerts += alerting.handle(event, findings, key, moment)
-            elif (kept := alerting.screen(event, findings, breaches.get(event.row, []), key, moment.time)) is not None:
-                alerts += alerting.flag(event, kept, key, moment)
+            elif (kept := alerting.screen(event, findings, breaches.get(event.row, []), key, moment)) is not None:
+                alerts += alerting.flag(event, kept, key, moment, cells[event.row])
             else:
                 intake.records["flagged"][event.row] = False
         flagged = intake.records["flagged"].copy()

@@ -25,6 +25,11 @@ class Moment(NamedTuple):
     records: int
     record: Callable[[], dict[str, Any]]
 
+    def iso_time(self) -> str | None:
+        if math.isnan(self.time):
+            return None
+        return datetime.fromtimestamp(self.time, UTC).isoformat().replace("+00:00", "Z")
+
     def name(self, *parts: object) -> str:
         """An id that is the same whenever this record is processed."""
         source = self.source
@@ -41,6 +46,8 @@ class Incident(msgspec.Struct, kw_only=True):
     judge: int = 0
     summary: str = ""
     reasons: list[Reason] = []
+    worded: str | None = None
+    """The time of the record that the summary tells of."""
     count: int = 0
     offsets: list[int] = []
     peak: float = 0.0
@@ -52,6 +59,17 @@ class Incident(msgspec.Struct, kw_only=True):
     """The score at its last alert, or None while nobody has been told."""
     storm: str | None = None
     """The summary that speaks for it."""
+
+    @property
+    def field(self) -> str:
+        """The one that it is mainly about."""
+        return self.reasons[0].field if self.reasons else ""
+
+    def late_opening(self, moment: Moment) -> Alert:
+        """For one that was worded earlier, and held back since."""
+        if self.worded:
+            self.summary += f" (as of {self.worded})"
+        return self.alert(moment, "open", self.peak)
 
     def alert(
         self,
@@ -73,7 +91,7 @@ class Incident(msgspec.Struct, kw_only=True):
             severity=severity,
             score=score,
             key=self.key,
-            time=_iso(moment.time),
+            time=moment.iso_time(),
             source=moment.source,
             count=self.count,
             summary=summary if self.key is None else f"{self.key}: {summary}",
@@ -90,7 +108,3 @@ _ENDINGS = {
     "adopted": "not recovered, but it has lasted and now counts as ordinary",
     "expired": "no longer followed, and not known to have recovered",
 }
-
-
-def _iso(time: float) -> str | None:
-    return None if math.isnan(time) else datetime.fromtimestamp(time, UTC).isoformat().replace("+00:00", "Z")

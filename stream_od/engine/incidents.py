@@ -54,13 +54,21 @@ class Flag(NamedTuple):
         if len(incident.offsets) < MOST_OFFSETS:
             incident.offsets.append(self.moment.source.offset)
 
+    def word(self, incident: Incident, findings: list[Finding]) -> None:
+        incident.summary, incident.reasons = self.explain(findings)
+        incident.worded = self.moment.iso_time()
+
+    def told(self, kind: Kind, findings: list[Finding]) -> Incident:
+        """An incident of this record alone."""
+        incident = self.incident(kind, findings)
+        self.count_in(incident, findings, self.event.score)
+        self.word(incident, findings)
+        return incident
+
     def alone(self) -> Iterator[Alert]:
         """An alert for each kind of fault, as incidents that are never followed."""
         for kind, findings in self.by_kind():
-            incident = self.incident(kind, findings)
-            self.count_in(incident, findings, self.event.score)
-            incident.summary, incident.reasons = self.explain(findings)
-            yield incident.alert(self.moment, "open", self.event.score, with_record=kind != "silent")
+            yield self.told(kind, findings).alert(self.moment, "open", self.event.score, with_record=kind != "silent")
 
 
 class Incidents(msgspec.Struct):
@@ -102,15 +110,15 @@ class Incidents(msgspec.Struct):
         flag.count_in(incident, findings, score)
         if incident.announced is None:
             if incident.evidence >= bar or incident.over_limit:
-                incident.summary, incident.reasons = flag.explain(findings)
+                flag.word(incident, findings)
                 yield from self.storms.announce(incident, flag.moment, score, incident.kind != "silent")
         elif incident.storm is None and (_is_worse(score, incident.announced) or incident.over_limit > was_over_limit):
-            incident.summary, incident.reasons = flag.explain(findings)
+            flag.word(incident, findings)
             incident.announced = max(score, incident.announced)
             yield incident.alert(flag.moment, "escalated", score, with_record=True)
 
     def prolong(self, event: Event, fields: set[str]) -> None:
-        """These fields are still wrong, though a rule keeps that quiet."""
+        """These fields are not known to be right: a rule keeps them quiet, or they are stuck."""
         for incident in self.of_key(event.key):
             if incident.fields & fields:
                 incident.last_flagged = event.key_records

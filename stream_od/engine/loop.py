@@ -84,6 +84,7 @@ def _learn_fields(stream: Stream, slot: int, cells: Floats, row: Floats, trusted
     for j in range(len(row)):
         column, own = stream.columns[j], stream.profiles[slot, j]
         retyped |= kinds.observe(column, cells[j], own)
+        own.absent = min(own.absent + 1, CALM_RECORDS) if rhythm.is_missing(column, cells[j]) else 0
         if not np.isnan(cells[j]):
             profile.follow(own, column.pool, number(cells[j]))
         if head.keyed and column.kind == NUMBER and not np.isnan(row[j]):
@@ -148,15 +149,15 @@ def _keep_watch(stream: Stream, scratch: Scratch, slot: int, record: Struct, sec
         key.named = True
         events.note(scratch, head, REGULAR, i, key)
     if key.calm == 1 and not record.flagged:
-        events.note(scratch, head, CALMED, i, key)
+        vanished = rhythm.explain_absences(stream, slot, scratch.reasons[scratch.log[0].reasons :])
+        events.emit(scratch, head, CALMED, i, key, 0, 0.0, vanished)
     key.calm = CALM_RECORDS if record.flagged else max(key.calm - 1, 0)
     key.silent, key.excused, key.last_record = False, False, head.records
     key.records += 1
     head.records += 1
-    if not head.keyed:
-        return
-    baselines.offer_model(stream, key)
-    keys.sweep(stream, scratch, seconds, i)
+    if head.keyed:
+        baselines.offer_model(stream, key)
+        keys.sweep(stream, scratch, seconds, i)
     if head.records - head.ticked_records >= TICK_RECORDS or head.clock.elapsed - head.ticked_elapsed >= TICK_SECONDS:
         head.ticked_records, head.ticked_elapsed = head.records, head.clock.elapsed
         events.note(scratch, head, TICK, i, key)

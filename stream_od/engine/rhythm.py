@@ -8,7 +8,7 @@ from stream_od.arrays import Floats, Struct, Structs
 from stream_od.detectors.auto import explain
 from stream_od.detectors.auto.layout import AUTO, NUMBER, UNUSUAL, WARM_UP
 from stream_od.engine.kinds import IS_COUNTER
-from stream_od.engine.stream import Stream
+from stream_od.engine.stream import CALM_RECORDS, Stream
 from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import gauge, pace, profile, schedule, sketch
 from stream_od.state.hashing import bits, draw, is_gap, number
@@ -55,7 +55,7 @@ def burst_score(head: Struct, key: Struct, time: float) -> float:
     if not (head.keyed and _is_watching(head)) or np.isnan(gap):
         return 0.0
     score = gauge.surprise(head.rushes, pace.rush(key.pace, head.pace, gap)) - BURST_COST
-    return score if score >= UNUSUAL else 0.0
+    return score if score >= UNUSUAL and pace.haste(key.pace, head.pace, gap) > 0.0 else 0.0
 
 
 @kernel
@@ -91,8 +91,24 @@ def learn_pace(head: Struct, key: Struct, time: float, bursting: bool) -> None:
 
 
 @inlined_kernel
+def is_missing(column: Struct, cell: float) -> bool:
+    return is_gap(cell) or (column.kind == NUMBER and np.isnan(cell))
+
+
+@inlined_kernel
 def count_gaps(stream: Stream, cells: Floats) -> int:
     gaps = 0
     for j in range(len(stream.columns)):
-        gaps += is_gap(cells[j]) or (stream.columns[j].kind == NUMBER and np.isnan(cells[j]))
+        gaps += is_missing(stream.columns[j], cells[j])
     return gaps
+
+
+@kernel
+def explain_absences(stream: Stream, slot: int, reasons: Structs) -> int:
+    """Write a reason for each field that the key has stopped sending, and return how many."""
+    count = 0
+    for j in range(len(stream.columns)):
+        if stream.profiles[slot, j].absent >= CALM_RECORDS // 2:
+            explain.blank(reasons[count], j, explain.SILENT, 0.0, np.nan)
+            count += 1
+    return count

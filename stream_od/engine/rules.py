@@ -65,6 +65,11 @@ class Rules:
                 return name
         return None
 
+    def is_paused(self, field: str, key: str | None, time: float) -> bool:
+        """Whether a mute that will end is in force."""
+        mutes = (rule for _, rule in self._named if rule.mute and (rule.end or rule.daily_end or rule.weekdays))
+        return any(matches(rule.field, field) and self._applies(rule, key, time) for rule in mutes)
+
     def _applies(self, rule: Rule, key: str | None, time: float) -> bool:
         if not matches(rule.key, key or ""):
             return False

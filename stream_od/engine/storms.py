@@ -51,7 +51,7 @@ class Storms(msgspec.Struct):
     def announce(self, incident: Incident, moment: Moment, score: float, with_record: bool) -> Iterator[Alert]:
         """Open an incident, by itself or as part of a storm."""
         incident.announced, now = score, _position(moment)
-        cause = f"{incident.kind} {incident.reasons[0].field if incident.reasons else ''}"
+        cause = f"{incident.kind} {incident.field}"
         recent = self.recent.setdefault(cause, [])
         crowded = len(recent) == ALONE and now - recent[0] < 1.0
         if incident.key is not None:
@@ -93,7 +93,9 @@ class Storms(msgspec.Struct):
                 yield storm.tell(moment)
             if over:
                 del self.active[cause]
+                if storm.members:
+                    storm.summary.summary += f"; all but {len(storm.members)}, which now alert by themselves"
                 yield storm.summary.alert(moment, "resolved", storm.summary.peak, resolution=storm.ending)
                 for straggler in map(incidents.__getitem__, storm.members):
                     straggler.storm = None
-                    yield straggler.alert(moment, "open", straggler.peak)
+                    yield straggler.late_opening(moment)

@@ -133,7 +133,7 @@ def _usual(reason: Reason) -> str:
             _said(reason.usual.high, reason.usual.high - reason.usual.low),
         )
         return low if low == high else f"{low} to {high}"
-    return _listed([_said(value) for value in (reason.usual or [])[:3]], "or")
+    return _listed([_said(value) for value in reason.usual or []], "or")
 
 
 def _listed(words: list[str], last: str) -> str:

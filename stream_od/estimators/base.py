@@ -45,7 +45,16 @@ class OnlineDetector(AnomalyDetector):
         return self._run_table(X, LEARN)
 
     def _run_table(self, table: Table, task: int) -> Floats:
-        return np.concatenate([self._run_batch(batch, task) for batch in _batches(table)])
+        return np.concatenate([self._run_batch(self._checked(batch, task), task) for batch in _batches(table)])
+
+    def _checked(self, batch: Batch, task: int) -> Batch:
+        known = self._field_names()
+        if task == SCORE and known and batch.columns and batch.columns.keys().isdisjoint(known):
+            raise ValueError(f"the table has none of the fields that were learned, such as {known[0]!r}")
+        return batch
+
+    @abstractmethod
+    def _field_names(self) -> list[str]: ...
 
     def _run_record(self, x: Record, task: int) -> float:
         return float(self._run_batch(batch_of(x), task)[0])

@@ -75,6 +75,15 @@ class Detector(OnlineDetector):
         findings.sort(key=lambda finding: finding.share, reverse=True)
         return Wording(scorer.names, scorer.texts | intake.texts, scorer.roles).explain(findings)[1]
 
+    def _field_names(self) -> list[str]:
+        return self._engine.scorer.names
+
+    def _checked(self, batch: Batch, task: int) -> Batch:
+        for name in filter(None, (self.key, self.time)):
+            if len(batch) and name not in batch.columns:
+                raise ValueError(f"the table has no column {name!r}")
+        return super()._checked(batch, task)
+
     def _run_batch(self, batch: Batch, task: int) -> Floats:
         scorer = self._engine.scorer
         intake = take_in(batch, scorer.settings, scorer.roles)

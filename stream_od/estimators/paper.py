@@ -47,6 +47,9 @@ class PaperDetector(OnlineDetector):
             for value in [plain(values.get(names[j]))]
         ]
 
+    def _field_names(self) -> list[str]:
+        return list(self._fields.places)
+
     def _run_record(self, x: Record, task: int) -> float:
         if task == LEARN:
             if not self._fields.places.keys() >= dict(flatten(x)).keys():

@@ -14,6 +14,7 @@ RATE_MEMORY = 100_000.0
 
 CLOCK = struct(
     started=bool,
+    first=float,
     latest=float,  # the event time that `elapsed` stands for
     elapsed=float,
     active=float,  # elapsed time less the pauses of the whole stream, in which no key is to blame for its silence
@@ -47,6 +48,7 @@ def advance(clock: Struct, time: float) -> None:
     if np.isnan(time):
         return
     if not clock.started or clock.behind >= LOST:
+        clock.first = min(clock.first, time) if clock.started else time
         clock.started, clock.latest = True, time
     clock.records += 1.0
     if clock.records > RATE_MEMORY and clock.seconds > 60.0:

@@ -37,10 +37,16 @@ def usual_gap(pace: Struct, population: Struct) -> float:
 
 
 @kernel
+def haste(pace: Struct, population: Struct, gap: float) -> float:
+    """How much sooner than usual a record has come, less the allowance."""
+    return min(usual_gap(pace, population) - math.log(gap), HASTIEST) - ALLOWANCE if population.gaps else -ALLOWANCE
+
+
+@kernel
 def rush(pace: Struct, population: Struct, gap: float) -> float:
-    """A cumulative sum of how much sooner than usual the key's records have come, with this one."""
-    haste = min(usual_gap(pace, population) - math.log(gap), HASTIEST) if population.gaps else 0.0
-    return max(pace.rush + haste - ALLOWANCE, 0.0)
+    """The cumulative sum of the key's haste, with this record's. One that takes its usual time ends the rush."""
+    latest = haste(pace, population, gap)
+    return max(pace.rush + latest, 0.0) if latest > -ALLOWANCE else 0.0
 
 
 @kernel

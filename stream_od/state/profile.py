@@ -29,7 +29,8 @@ PROFILE = struct(
     longest=np.float32,
     seen=np.float32,
     changes=np.float32,
-    run=int,  # repeats of `last`
+    run=np.int32,  # repeats of `last`
+    absent=np.int32,  # the key's records in a row that have lacked the field
 )
 
 POOL = struct(
@@ -122,7 +123,7 @@ def add(profile: Struct, pool: Struct, x: float) -> None:
 @kernel
 def follow(profile: Struct, pool: Struct, x: float) -> None:
     if profile.seen and x == profile.last:
-        profile.run += 1
+        profile.run = min(profile.run + 1, 2**30)
     else:
         if profile.seen:
             pool.finest_step = min(pool.finest_step or math.inf, abs(x - profile.last))

@@ -53,8 +53,11 @@ def _slot(season: Struct, period: int, number: int) -> Struct:
 
 
 @kernel
-def forecast(season: Struct, local_time: float) -> float:
-    """The usual value at this time, or NaN where the cycle in use has not been seen there."""
+def forecast(season: Struct, local_time: float, x: float) -> float:
+    """The usual value at this time, or NaN where the cycle in use has not been seen there.
+
+    A step does not keep to the half hour, so a slot on either side will do where its value is nearer to x.
+    """
     if np.isnan(local_time):
         return np.nan
     number = math.floor(local_time / SLOT_SECONDS)
@@ -64,7 +67,12 @@ def forecast(season: Struct, local_time: float) -> float:
     step = 1 if phase > here.phase else -1
     near = _slot(season, season.period, number + step)
     progress = (phase - here.phase) / (step + near.phase - here.phase) if near.visits and phase != here.phase else 0.0
-    return season.origin + here.usual + progress * (near.usual - here.usual)
+    usual, offset = here.usual + progress * (near.usual - here.usual), x - season.origin
+    for step in range(-1, 2):
+        slot = _slot(season, season.period, number + step)
+        if slot.visits and abs(offset - slot.usual) < 0.5 * abs(offset - usual):
+            usual = slot.usual
+    return season.origin + usual
 
 
 @kernel

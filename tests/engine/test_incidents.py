@@ -82,3 +82,12 @@ def test_the_incident_of_a_key_that_never_returns_expires(rng):
     frame = fleet(rng, 10, 600, every=600)
     frame.loc[2000, ["sensor", "temp"]] = ["visitor", 900]
     assert run_fleet(frame).story("visitor") == ["open", "expired"]
+
+
+@pytest.mark.parametrize(("then", "story"), [(np.nan, ["open", "expired"]), (55.0, ["open"])])
+def test_a_hot_sensor_that_dies_or_freezes_has_not_recovered(rng, then, story):
+    frame = fleet(rng, 1, 3000).assign(hum=rng.normal(size=3000))
+    frame.loc[2000:, "temp"] += 15
+    frame.loc[2020:, "temp"] = then
+    assert run_fleet(frame, adopt=False).story("s0", since=2000) == story
+    assert "recovered" not in [a.resolution for a in run_fleet(frame, adopt=False).alerts if a.count >= 20]

@@ -123,3 +123,11 @@ def test_a_message_key_that_repeats_a_masked_field_is_hidden_too(key, hidden):
     batch = Batch.from_records([{"card": "4111-22", "size": 2}], np.arange(1), Column([key]))
     (alert,) = engine.process(batch).alerts
     assert alert.key.startswith("masked-") if hidden else alert.key == key
+
+
+def test_a_fault_that_was_adopted_during_maintenance_is_told_of_when_it_ends(rng):
+    frame, window = fleet(rng, 4, 2500, every=60), Rule(mute=True, start=moment(4000), end=moment(8000))
+    frame.loc[4101::4, "temp"] += 15
+    result = run_fleet(frame, rules=(window,))
+    assert result.story("s1", since=8000) == ["open", "adopted"]
+    assert not [alert for alert in result.opened if 4000 <= alert.source.offset < 8000]

@@ -154,3 +154,21 @@ def test_a_message_timestamp_beyond_the_calendar_is_no_time():
     batch = Batch.from_records([{"x": 2}], np.arange(1), times=np.array([9e15]))
     (alert,) = Engine(Settings(timezone="Asia/Tokyo", rules=(Rule(max=1),))).process(batch).alerts
     assert alert.time is None
+
+
+@pytest.mark.parametrize("every", [60, 300])
+def test_a_cycle_of_steps_is_quiet_until_the_day_value_comes_at_night(rng, every):
+    at = START + np.arange(0, 12 * DAY, every)
+    by_day = (at % DAY >= 8.2 * 3600) & (at % DAY < 20 * 3600)
+    odd = (at - START >= 11 * DAY + 7200) & (at - START < 11 * DAY + 9000)
+    result = run(pd.DataFrame({"at": at, "temp": 60 + 15 * (by_day | odd) + rng.normal(size=len(at))}), time="at")
+    assert result.flagged[odd].mean() >= 0.5
+    assert sum(at[alert.source.offset] > START + 4 * DAY for alert in result.opened) <= 3
+
+
+def test_an_ordinary_payment_after_a_burst_is_no_burst(rng):
+    at = START + np.r_[rng.uniform(0, 40 * DAY, 20_000), 30 * DAY + rng.uniform(0, 90, 25)]
+    frame = pd.DataFrame({"at": at, "card": np.r_[rng.integers(400, size=20_000), [3] * 25]}).sort_values("at")
+    bursts = [alert for alert in run(frame, key="card", time="at", fold=False).alerts if alert.key == "3"]
+    assert len(bursts) >= 15
+    assert max(alert.reasons[0].value for alert in bursts) < 3600

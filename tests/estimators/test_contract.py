@@ -116,3 +116,11 @@ def test_a_saved_detector_goes_on_exactly(tmp_path):
     loaded = Detector.load(tmp_path / "model")
     assert loaded.key == "kind"
     assert loaded.score_learn_many(frame[1234:]).tolist() == model.score_learn_many(frame[1234:]).tolist()
+
+
+@every_detector
+def test_a_table_with_none_of_the_learned_fields_is_refused(detector):
+    model = detector()
+    model.learn_many(messy_frame(0))
+    with pytest.raises(ValueError, match="none of the fields"):
+        model.score_many(np.ones((1, 4)))

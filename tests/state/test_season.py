@@ -28,9 +28,9 @@ def test_it_finds_the_cycle_that_there_is(shape, period):
     held = season_of(shape(TIMES))
     assert held["period"] == period
     for time in (29.3 * DAY, 33.6 * DAY) if period else ():
-        assert season.forecast(held, time) == pytest.approx(shape(time), abs=2)
+        assert season.forecast(held, time, 0.0) == pytest.approx(shape(time), abs=2)
 
 
 def test_one_bad_day_leaves_no_echo():
     held = season_of(daily(TIMES) + 500 * (TIMES // DAY == 26))
-    assert season.forecast(held, 28.5 * DAY) == pytest.approx(daily(28.5 * DAY), abs=2)
+    assert season.forecast(held, 28.5 * DAY, 0.0) == pytest.approx(daily(28.5 * DAY), abs=2)

@@ -53,12 +53,14 @@ def follow(model: Model, work: Work, local_time: float, frozen: bool, adopting: 
             field.afterglow = max(field.afterglow - 1.0 / AFTERGLOW_RECORDS, 0.0)
             numbers.follow(field, reading, local_time, verdict.score < UNUSUAL and not frozen, verdict.foreign)
             if field.season.period != period:  # its level now means something else
+                reading.signal[LEVEL] = np.nan
                 gauge.clear(field.gauges[LEVEL])
                 landmarks.clear(field.landmarks[LEVEL])
                 gauge.clear(head.views[LEVEL])
             if frozen:
-                x = reading.signal[VALUE]
-                field.lately = field.lately + (x - field.lately) / LATELY if head.was_frozen else x
+                usual = reading.forecast if period and not np.isnan(reading.forecast) else field.centre
+                off_by = reading.signal[VALUE] - usual
+                field.lately = field.lately + (off_by - field.lately) / LATELY if head.was_frozen else off_by
         if frozen or head.was_frozen:
             for signal in range(SIGNALS + 1):
                 offence = reading.surprise[signal] >= (2.0 if signal == RARITY else 3.0)

@@ -26,7 +26,7 @@ def read(field: Struct, x: float, local_time: float, shared: bool, reading: Stru
     series, smooth = not (shared or np.isnan(local_time)), field.memory > SMOOTH and not shared
     reading.signal[VALUE] = x
     reading.surprise[VALUE] = gauge.surprise(field.gauges[VALUE], x)
-    reading.forecast = season.forecast(field.season, local_time) if field.season.period else 0.0
+    reading.forecast = season.forecast(field.season, local_time, x) if field.season.period else 0.0
     if series or smooth or field.season.period:
         _read_level(field, x - reading.forecast, 1.0 if shared else LEVEL_MEMORY, reading)
     if series:
@@ -36,6 +36,8 @@ def read(field: Struct, x: float, local_time: float, shared: bool, reading: Stru
         # Coming back from a fault is no jump.
         returned = abs(x - field.last_ordinary) < abs(x - field.previous)
         reading.before = field.last_ordinary if returned else field.previous
+        if field.season.period and abs(x - reading.forecast) < 0.25 * abs(x - reading.before):
+            reading.before = reading.forecast  # nor is a step that the cycle foretold
         if smooth:
             reading.signal[JUMP] = x - reading.before
             reading.surprise[JUMP] = gauge.surprise(field.gauges[JUMP], x - reading.before)
@@ -79,7 +81,9 @@ def follow(field: Struct, reading: Struct, local_time: float, ordinary: bool, fo
     for signal in (VALUE, LEVEL):
         if not np.isnan(reading.signal[signal]):
             landmarks.add(field.landmarks[signal], reading.signal[signal])
-    season.add(field.season, gauge.clip(field.gauges[VALUE], x), local_time)
+    if field.active:
+        absurd = 1000.0 * field.spread
+        season.add(field.season, min(max(x, field.centre - absurd), field.centre + absurd), local_time)
 
 
 @inlined_kernel
@@ -131,15 +135,19 @@ def adopt(field: Struct, moved: bool) -> None:
     for signal in range(SIGNALS):
         held = field.gauges[signal].sketch
         sketch.refresh(held, min(HELD_LIGHTLY / max(held.total, 1.0), 1.0))
-    if moved:
-        by = field.lately - field.centre
-        gauge.shift(field.gauges[VALUE], by)
-        field.former, field.afterglow = field.former if field.afterglow > 0.0 else field.centre, 1.0
-        field.centre += by
+    by = field.lately
+    # A field that comes back to the level it left has two, and must learn both.
+    if not moved or (field.afterglow > 0.0 and abs(field.centre + by - field.former) < 0.25 * abs(by)):
+        field.afterglow = 0.0 if moved else field.afterglow
+        return
+    gauge.shift(field.gauges[VALUE], by)
+    field.former, field.afterglow = field.former if field.afterglow > 0.0 else field.centre, 1.0
+    field.centre += by
+    if field.season.period:
         field.season.origin += by
-        if not field.season.period:
-            gauge.shift(field.gauges[LEVEL], by)
-            field.level += by
+    else:
+        gauge.shift(field.gauges[LEVEL], by)
+        field.level += by
 
 
 @kernel
