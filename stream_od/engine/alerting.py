@@ -71,9 +71,8 @@ class Alerting:
             return kept
         is_new_fault = event.what == stream.FLAGGED and event.key not in self.ledger.muted_faults
         if is_new_fault and self.rules.is_paused(self._name(findings[0].field), key, moment.time):
-            self.ledger.muted_faults[event.key] = self._flag(event, findings, key, moment).told(
-                findings[0].kind, findings
-            )
+            flag = self._flag(event, findings, key, moment)
+            self.ledger.muted_faults[event.key] = flag.told(findings[0].kind, findings)
         self.ledger.suppressed[suppressors[0]] = self.ledger.suppressed.get(suppressors[0], 0) + 1
         return None
 

@@ -146,6 +146,10 @@ class Engine:
         engine.scorer.restore(saved.arrays, notes.fields, notes.texts)
         engine._alerting.ledger = notes.ledger
         engine._told.update(notes.told)
+        # `Detector` raises no alerts and so notes no names. Such keys are named again when they next come.
+        keys = engine.scorer.stream.keys
+        named = np.flatnonzero(keys["named"])
+        keys["named"][named] = np.isin(keys["hash"][named], np.fromiter(notes.ledger.labels, np.int64))
         return engine
 
 

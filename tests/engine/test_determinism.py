@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_od import Detector
 from stream_od.engine import snapshot
 from stream_od.engine.engine import Engine
 from stream_od.errors import IncompatibleModelError
+from stream_od.formats.model_file import read_model
 from stream_od.settings import Rule, Settings
-from tests.engine.streams import START, batch_of, run
+from tests.engine.streams import START, batch_of, fleet, run
 
 N = 14_000
 
@@ -65,3 +67,13 @@ def test_a_model_goes_on_under_other_thresholds_and_rules(rng):
 def test_a_model_is_refused_under_settings_that_change_its_meaning():
     with pytest.raises(IncompatibleModelError, match="detector 'auto', not 'isod'"):
         Engine.restore(Engine(Settings()).save(), Settings(detector="isod"))
+
+
+def test_a_model_from_python_goes_on_to_raise_silences(rng, tmp_path):
+    frame, detector = fleet(rng, 4, 600), Detector(key="sensor", time="at")
+    detector.learn_many(frame[:1200])
+    detector.save(tmp_path / "model")
+    saved, rest = read_model(tmp_path / "model"), frame[1200:]
+    rest = rest[(rest["sensor"] != "s1") | (rest.index < 1500)]
+    alerts = Engine.restore(saved, saved.settings).process(batch_of(rest)).alerts
+    assert [alert.key for alert in alerts if alert.kind == "silent"] == ["s1"]
