@@ -55,6 +55,7 @@ def test_an_outage_pauses_and_a_crash_replays_to_what_json_would_give(rig, regis
 
 
 def test_run_stops_at_refused_credentials_and_warns_of_a_misspelt_field(rig, registry):
+    del rig.settings["time"]
     rig.create()
     rig.send(registry.serializer(avro_record(heat="double"))({"heat": 1.0}))
     registry.authorization = "Bearer t0k"
