@@ -9,8 +9,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: $(VENV)/.runtime
 	@$(BIN)/stream-od demo
 
+# The Kafka tests mostly wait, so three files run at a time, each process with a broker of its own.
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --ignore tests/kafka
+	$(BIN)/python -m pytest tests/kafka -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
