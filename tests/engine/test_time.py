@@ -13,7 +13,7 @@ from tests.engine.streams import DAY, START, fleet, run, run_fleet
 def office(rng, local):
     """Ten-minute readings that follow the working day."""
     busy = np.clip(np.sin((local.hour + local.minute / 60 - 7) / 11 * np.pi), 0, None)
-    return np.array(50 + 300 * busy * np.where(local.dayofweek < 5, 1, 0.2) + rng.normal(0, 5, len(local)))
+    return np.array(50 + 300 * busy * np.where(local.day_of_week < 5, 1, 0.2) + rng.normal(0, 5, len(local)))
 
 
 def test_daily_and_weekly_cycles(rng):
