@@ -23,7 +23,7 @@ class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     """How long a stalled worker keeps its partitions."""
     transaction_timeout_seconds: Seconds = 10.0
     """How long a dead worker's open transaction holds up readers."""
-    snapshot_records: Count = 500_000
+    snapshot_records: Count = 250_000
     """Snapshot a partition after this many records, which bounds the replay after a crash."""
     snapshot_seconds: Seconds = 600.0
     """Snapshot a changed partition at least this often. Keep it well under the input's retention."""
