@@ -1,42 +1,15 @@
-import json
-import os
-import shlex
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from stream_od.cli import main
-
-
-@dataclass
-class Run:
-    code: int
-    stdout: str
-    stderr: str
-
-    @property
-    def alerts(self):
-        return [json.loads(line) for line in self.stdout.splitlines()]
-
-    def opened_at(self, offset):
-        return [alert for alert in self.alerts if alert["status"] == "open" and alert["source"]["offset"] == offset]
+from tests.cli.running import run_here, start_afresh
 
 
 @pytest.fixture
 def stream_od(capsys, monkeypatch, tmp_path):
     """Runs a command line in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.startswith("STREAM_OD_")]:
-        monkeypatch.delenv(name)
-
-    def run(line):
-        with pytest.raises(SystemExit) as end:
-            main(shlex.split(line))
-        return Run(end.value.code, *capsys.readouterr())
-
-    return run
+    start_afresh(tmp_path, monkeypatch)
+    return lambda line: run_here(line, capsys)
 
 
 @pytest.fixture

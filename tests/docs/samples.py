@@ -1,0 +1,48 @@
+"""The commands and code in the docs, and those of them that the tests of the pages do not run."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+
+NOT_RUN = {
+    "make test": "It is the tests themselves",
+    "python -m pytest": "It is the tests themselves",
+    "python -m tests.formats.speed": "It writes and reads 18 million records",
+    "docker": "It needs a Docker engine, and pulls images",
+    "kubectl": "It needs a cluster",
+}
+"""By how they begin. The test of the page checks each as far as it can."""
+
+BENCHMARK = re.compile(r"(\w+=\S+ )*(python -m benchmarks|make benchmark)")
+"""These are run by tests/test_benchmarks.py."""
+DIAGRAMS = {("docs/architecture.md", "text")}
+
+_FENCED = re.compile(r"^ *(```+|~~~+) *(\w*).*\n((?:.*\n)*?) *\1$", re.MULTILINE)
+
+
+class Sample(NamedTuple):
+    language: str
+    text: str
+
+
+def samples(page):
+    """Each fenced block, and in a shell block each command."""
+    found = []
+    for _, language, text in _FENCED.findall((ROOT / page).read_text()):
+        if language == "sh":
+            commands = filter(None, map(str.strip, re.sub(r"\s*\\\n\s*", " ", text).splitlines()))
+            found += [Sample(language, command) for command in commands if not BENCHMARK.match(command)]
+        elif (page, language) not in DIAGRAMS:
+            found.append(Sample(language, text))
+    return found
+
+
+def prose(page):
+    return _FENCED.sub("", (ROOT / page).read_text())
+
+
+def inline_code(page):
+    return [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose(page))]

@@ -1,0 +1,133 @@
+"""The pages that need no broker. The others are in tests/kafka/test_docs.py."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import trustme
+
+from stream_od.config import load_config
+from stream_od.kafka.clients import Clients
+from stream_od.kafka.connection import security_options
+from tests.cli.running import run_here
+from tests.deploy.files import read
+from tests.docs.demo_data import HOT_BEARING, SPIKE, flat_readings, labelled_payments
+from tests.docs.page import follows, opened
+from tests.docs.samples import ROOT
+from tests.formats import speed
+from tests.servers import RegistryStandIn
+
+
+@pytest.fixture
+def page(request, tmp_path, monkeypatch, capsys):
+    with opened(request.param, tmp_path, monkeypatch, capsys) as page:
+        yield page
+
+
+def value_of(option, words):
+    return words[words.index(option) + 1]
+
+
+@follows("docs/payments.md")
+def test_payments(page):
+    page.run("stream-od demo --save")
+    page.shows(page.run("stream-od replay").alerts)
+    page.save_config()
+    masked = page.run("stream-od replay")
+    page.shows(masked.alerts)
+    assert "card-" not in masked.stdout and all(alert["record"]["payment"] for alert in masked.alerts)
+    assert len(pd.read_csv("scores.csv")) == len(labelled_payments())
+
+
+@follows("docs/commands.md")
+def test_commands(page, capsys):
+    labelled_payments().to_csv("payments.csv", index=False)
+    assert re.search(r"outliers: 3\.\nROC AUC 0\.\d+", page.run("stream-od replay payments.csv").stderr)
+
+    readings = flat_readings().drop(columns="time")
+    for name, part in {"march": readings[:20_000], "april": readings[20_000:], "both": readings}.items():
+        part.to_csv(f"{name}.csv", index=False)
+    in_turn = page.run("stream-od replay march.csv").alerts + page.run("stream-od replay april.csv").alerts
+    at_once = run_here("replay both.csv --key pump", capsys).alerts
+    assert [alert["score"] for alert in in_turn] == [alert["score"] for alert in at_once] != []
+
+    assert page.save_config().roles["card"] == "mask"
+
+
+@follows("docs/input.md")
+def test_input(page, monkeypatch):
+    rows = (f"{day:02}/03/2004;18.00.00;{-200 if day == 5 else day},0\n" for day in range(1, 29))
+    Path("air.csv").write_text("Date;Time;CO\n" + "".join(rows))
+    summary = page.run("stream-od replay air.csv").stderr
+    assert "1 gap" in summary and "From 2004-03-01 18:00:00Z to 2004-03-28 18:00:00Z" in summary
+
+    assert page.words_of("python -m tests.formats.speed") == ["python", "-m", speed.__name__]
+    monkeypatch.setattr(speed, "RECORDS", 100)
+    for build in (speed.numbers, speed.payments):
+        speed.write(build, Path())
+        assert all("µs" in speed.read(Path(name)) for name in speed.WRITERS)
+
+
+@follows("docs/report.md")
+def test_report(page):
+    page.run("stream-od demo --save")
+    page.run("stream-od replay")
+    assert HOT_BEARING in Path("plant.html").read_text()
+
+
+@follows("docs/rules.md")
+def test_rules(page, capsys):
+    page.save_config()
+    readings = flat_readings()
+    readings.loc[SPIKE, "bearing.temp"], readings.loc[SPIKE + 1000, "bearing.temp"] = 96, 20
+    readings.to_csv("plant.csv", index=False)
+    run = run_here("replay plant.csv --key pump --time time --config rules.toml", capsys)
+    assert "above its limit of 95" in run.opened_at(SPIKE)[0]["summary"]
+    assert not run.opened_at(SPIKE + 1000) and "only hot bearings" in run.stderr
+
+
+@follows("docs/python.md")
+def test_python(page):
+    assert page.run_python()["score"] < 4
+
+
+@follows("docs/schemas.md")
+def test_schemas(page):
+    Path("password").write_text("s3cr3t\n")
+    with RegistryStandIn() as registry:
+        page.stand_ins = {"https://registry.example.com": registry.url, "/run/secrets/registry": "password"}
+        settings = page.save_config().registry
+    assert (settings.url, settings.username, settings.password) == (registry.url, "stream-od", "s3cr3t")
+
+
+@follows("docs/security.md")
+def test_security(page):
+    Path("password").write_text("s3cr3t\n")
+    trustme.CA().cert_pem.write_to_path("ca.pem")
+    page.stand_ins = {"/run/secrets/kafka": "password", "/etc/kafka/ca.pem": "ca.pem"}
+    options = security_options(page.save_config().kafka)
+    assert (options["security_protocol"], options["sasl_plain_password"]) == ("SASL_SSL", "s3cr3t")
+    assert len(options["ssl_context"].get_ca_certs()) == 1
+    assert Clients("unused", page.save_config().kafka).settings.client  # it refuses options that cannot be set
+
+
+@follows("docs/deploy.md")
+def test_deploy(page):
+    build, run = page.words_of("docker build"), page.words_of("docker run")
+    dockerfile = (ROOT / value_of("--file", build)).read_text()
+    assert run[-1] == value_of("--tag", build)
+    assert f"EXPOSE {value_of('--publish', run).rpartition(':')[2]}\n" in dockerfile
+    config = load_config(None, dict(word.split("=") for word in run if "=" in word), {})
+    assert config.brokers and config.topic
+
+    token = page.set_variables("export STREAM_OD_WEB_TOKEN").stdout.strip()
+    assert load_config(None, {"STREAM_OD_WEB_TOKEN": token}, {}).web.token == token
+    assert "${STREAM_OD_WEB_TOKEN" in (ROOT / value_of("--file", page.words_of("docker compose"))).read_text()
+
+    deployment = read("kubernetes/deployment.yaml")
+    [container] = deployment["spec"]["template"]["spec"]["containers"]
+    assert value_of("generic", page.words_of("kubectl create secret")) == container["envFrom"][0]["secretRef"]["name"]
+    assert (ROOT / value_of("--filename", page.words_of("kubectl apply")) / "deployment.yaml").exists()
+    forwarded = [f"deployment/{deployment['metadata']['name']}", str(container["ports"][0]["containerPort"])]
+    assert page.words_of("kubectl port-forward")[2:] == forwarded
