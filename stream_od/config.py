@@ -47,6 +47,7 @@ class Config(Settings, frozen=True, kw_only=True):
         return Settings(**{name: getattr(self, name) for name in Settings.__struct_fields__})
 
 
+_PREFIX = "STREAM_OD"
 _SHAPE = inspect.type_info(Config)
 
 
@@ -59,8 +60,19 @@ def load_config(file: Path | None, variables: Mapping[str, str], flags: Mapping[
     config = _converted(reduce(_merged, layers.values(), Table()))
     if isinstance(config, str):
         origins = (origin for origin in reversed(layers) if _converted(layers[origin]) == config)
-        raise StreamOdError(f"{next(origins, 'config')}: {config}")
+        raise StreamOdError(_blaming(next(origins, "config"), config))
     return config
+
+
+def _blaming(origin: str, complaint: str) -> str:
+    """A flag or a variable already names the key that a complaint begins with."""
+    key, _, problem = complaint.partition(": ")
+    is_named = origin in (_flag(key), f"{_PREFIX}_{key.replace('.', '_').upper()}")
+    return f"{origin}: {problem if is_named else complaint}"
+
+
+def _flag(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
 
 
 def _layers(
@@ -69,10 +81,10 @@ def _layers(
     """Each origin with what it sets, weakest first."""
     if file:
         yield str(file), _read_toml(file)
-    yield from _variable_layers(_SHAPE, "STREAM_OD", variables)
+    yield from _variable_layers(_SHAPE, _PREFIX, variables)
     for field in msgspec.structs.fields(Config):
         if field.name in flags:
-            yield f"--{field.encode_name.replace('_', '-')}", {field.encode_name: flags[field.name]}
+            yield _flag(field.encode_name), {field.encode_name: flags[field.name]}
 
 
 def _read_toml(file: Path) -> Table:

@@ -53,6 +53,13 @@ def test_an_error_names_its_origin(load, toml, variables, message):
     assert message in str(error.value)
 
 
+def test_an_error_names_a_flag_or_a_variable_once(load):
+    with pytest.raises(StreamOdError, match=r"^--false-alarm-rate: Expected float <= 0.1$"):
+        load(flags={"false_alarm_rate": 5})
+    with pytest.raises(StreamOdError, match=r"^STREAM_OD_KAFKA_SNAPSHOT_RECORDS: Expected int >= 1$"):
+        load(STREAM_OD_KAFKA_SNAPSHOT_RECORDS="0")
+
+
 def test_an_option_that_is_not_given_leaves_the_file_alone(stream_od, frame, tmp_path, monkeypatch):
     (tmp_path / "od.toml").write_text('ignore = ["heat"]')
     monkeypatch.setenv("STREAM_OD_CONFIG", "od.toml")
