@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stream_od.cli.compiling import compile_with_notice
 from stream_od.cli.metrics import Labels
-from stream_od.cli.named_fields import check_names, check_times, with_time
+from stream_od.cli.named_fields import check_names, check_times, event_times, with_time
 from stream_od.cli.printing import print_alerts
 from stream_od.cli.progress import ProgressBar
 from stream_od.cli.summary import Summary
@@ -59,6 +59,7 @@ def backtest(
                 summary.watch_next(engine)
             unlabelled = batch.without(label) if label else batch
             outcome = engine.process(unlabelled)
+            summary.note_times(event_times(batch, config), due=len(batch) if config.time else 0)
             if report:
                 recorder.add(engine, unlabelled, outcome)
             if labels:
@@ -73,7 +74,8 @@ def backtest(
         write_model(save_model, engine.save())
         say(f"Saved the model to {save_model}.")
     if report:
-        contents = recorder.contents(engine, summary.counts, summary.days, labels.measure() if labels else None)
+        accuracy = labels.measure() if labels else None
+        contents = recorder.contents(engine, summary.counts, summary.time_span, summary.days, accuracy)
         report.write_bytes(render_page("report", contents))
         say(f"Wrote the report to {report}.")
 
@@ -96,9 +98,8 @@ def _checked_batches(
         batch = with_time(decoded.batch, config.time, time_format)
         if is_first:
             check_names(decoded.batch, config, label, source)
-            check_times(batch, config.time, source)
+            check_times(batch, config, source)
             is_first = False
-        summary.count_unread_times(batch, config.time)
         yield batch
     if is_first:
         raise StreamOdError(f"{source.name}: no record to score. {summary.describe_rejections()}".strip())

@@ -55,7 +55,7 @@ def init(
         raise StreamOdError(f"{source.name}: {sample.describe_rejections() if sample.rejections else 'no records yet'}")
     first = next(iter(sample))
     check_names(first, config, None, source)
-    check_times(with_time(first, config.time, time_format), config.time, source)
+    check_times(with_time(first, config.time, time_format), config, source)
 
     from stream_od.cli.first_run.draft import Draft
 

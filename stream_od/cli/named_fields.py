@@ -1,8 +1,11 @@
 """The fields that options name, held against the first records of an input."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -24,6 +27,18 @@ class Absence(NamedTuple):
     is_needed: bool
     """It is the key, the time or the label, and not just a field with a role."""
     is_misspelt: bool
+
+
+@dataclass(frozen=True)
+class _TimeColumn(Column):
+    """The engine, the summary and the report all read the times, which can cost more than scoring."""
+
+    _by_zone: dict[tzinfo, Floats] = dataclasses.field(default_factory=dict, init=False)
+
+    def seconds(self, zone: tzinfo = UTC) -> Floats:
+        if zone not in self._by_zone:
+            self._by_zone[zone] = super().seconds(zone)
+        return self._by_zone[zone]
 
 
 def check_names(batch: Batch, settings: Settings, label: str | None, source: Input) -> None:
@@ -49,11 +64,11 @@ def absent_fields(present: Iterable[str], settings: Settings, label: str | None 
             yield Absence(_no_such_field(option, name, fields_and_parents), False, is_misspelt)
 
 
-def check_times(batch: Batch, field: str | None, source: Input) -> None:
-    column = batch.columns.get(field or "")
+def check_times(batch: Batch, settings: Settings, source: Input) -> None:
+    column = batch.columns.get(settings.time or "")
     if column is None or not (spellings := column.labels()[1]):
         return
-    sample, seconds = f"--time: '{spellings[0][:40]}' in '{field}'", column.seconds()
+    sample, seconds = f"--time: '{spellings[0][:40]}' in '{settings.time}'", event_times(batch, settings)
     if np.isnan(seconds).all():
         problem = "is ambiguous or no time: say how it is written, as in --time-format '%d/%m/%Y %H:%M:%S'"
         if column.time_format:
@@ -66,6 +81,14 @@ def check_times(batch: Batch, field: str | None, source: Input) -> None:
         _complain(
             "the records are newest first, so cycles, silences and bursts cannot be seen: sort them", is_fatal=False
         )
+
+
+def event_times(batch: Batch, settings: Settings) -> Floats:
+    """Of the records that have the field or a message timestamp. NaN where it is no time."""
+    if settings.time is None:
+        return np.empty(0) if batch.times is None else batch.times
+    column = batch.columns.get(settings.time)
+    return column.seconds(ZoneInfo(settings.timezone)) if column else np.empty(0)
 
 
 def is_newest_first(seconds: Floats) -> bool:
@@ -83,7 +106,7 @@ def with_time(batch: Batch, field: str | None, time_format: str | None) -> Batch
         columns = {name: column for name, column in columns.items() if name not in parts}
         columns[field] = Column([" ".join(piece) if all(piece) else None for piece in zip(*pieces, strict=True)])
     if field in columns:
-        columns[field] = replace(columns[field], time_format=time_format)
+        columns[field] = _TimeColumn(columns[field].values, columns[field].rows, time_format)
     return replace(batch, columns=columns)
 
 

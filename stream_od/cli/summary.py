@@ -4,16 +4,19 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from statistics import median
 
 import numpy as np
 
+from stream_od.arrays import Floats
 from stream_od.cli.terminal import say
 from stream_od.engine.engine import Engine
 from stream_od.formats.messages import Rejection
-from stream_od.records.batch import Batch
 
 _DAY = 86_400
 _LISTED_REJECTIONS = 3
+_FIRST_TIMES = 3
+"""Enough to outvote an absurd one."""
 
 
 class Summary:
@@ -39,17 +42,21 @@ class Summary:
     def _turn_to(self, engine: Engine) -> None:
         self._engine = engine
         self._counts_before, self._suppressed_before = Counter(engine.counts), Counter(engine.suppressed)
-        self._span_before = engine.time_span
+        self._has_a_past = engine.time_span is not None
+        self._first_times: list[float] = []
+        self._highest_time = -np.inf
 
     def count_rejections(self, rejected: Sequence[Rejection]) -> None:
         room = max(_LISTED_REJECTIONS - self._rejected, 0)
         self._first_rejections += [f"record {rejection.offset}: {rejection.reason}" for rejection in rejected[:room]]
         self._rejected += len(rejected)
 
-    def count_unread_times(self, batch: Batch, field: str | None) -> None:
-        if field is not None:
-            column = batch.columns.get(field)
-            self._unread_times += len(batch) - (int(np.isfinite(column.seconds()).sum()) if column else 0)
+    def note_times(self, times: Floats, due: int) -> None:
+        """The event times of a batch, in which `due` records should have one."""
+        times = times[np.isfinite(times)]
+        self._unread_times += max(due - len(times), 0)
+        self._first_times += times[: _FIRST_TIMES - len(self._first_times)].tolist()
+        self._highest_time = float(times.max(initial=self._highest_time))
 
     def describe_rejections(self) -> str:
         if not self._rejected:
@@ -68,10 +75,19 @@ class Summary:
 
     @property
     def time_span(self) -> tuple[float, float] | None:
-        span = self._engine.time_span
-        span = (self._span_before[1], span[1]) if span and self._span_before else span
-        times = [*self._earlier_times, *(span or ())]
+        times = [*self._earlier_times, *self._own_span()]
         return (min(times), max(times)) if times else None
+
+    def _own_span(self) -> Sequence[float]:
+        """The engine's clock is proof against absurd times, but a saved model's may stand anywhere."""
+        span = self._engine.time_span
+        if not (span and self._has_a_past):
+            return span or ()
+        if not self._first_times:
+            return ()
+        first, typical, end = self._first_times[0], median(self._first_times), min(span[1], self._highest_time)
+        start = first if abs(first - typical) <= end - typical else typical
+        return start, max(start, end)
 
     @property
     def days(self) -> float | None:

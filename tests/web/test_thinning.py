@@ -71,7 +71,7 @@ def test_of_thousands_of_incidents_the_strongest_are_listed_and_all_are_counted(
     batch = Batch.from_table(np.random.default_rng(0).normal(size=(40_000, 1)))
     outcome = engine.process(batch)
     recorder.add(engine, batch, outcome)
-    contents = recorder.contents(engine, engine.counts, None, None)
+    contents = recorder.contents(engine, engine.counts, None, None, None)
     scores = sorted((alert.score for alert in outcome.alerts), reverse=True)
     assert len(scores) > 2 * MOST_EPISODES
     assert [episode.alert.score for episode in contents.episodes] == scores[:MOST_EPISODES]

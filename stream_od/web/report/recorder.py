@@ -50,9 +50,14 @@ class Recorder:
         self._alerts_passing += _passing([max(alert.score, _threshold(engine)) for alert in outcome.alerts])
 
     def contents(
-        self, engine: Engine, counts: Mapping[str, int], days: float | None, accuracy: Accuracy | None
+        self,
+        engine: Engine,
+        counts: Mapping[str, int],
+        span: tuple[float, float] | None,
+        days: float | None,
+        accuracy: Accuracy | None,
     ) -> Contents:
-        axis = self._timeline.axis(engine.time_span)
+        axis = self._timeline.axis(span)
         fields = sorted(self._describe_fields(engine), key=lambda field: -field.led)
         for field in [field for field in fields if field.role == "number"][:_CHARTED_FIELDS]:
             field.series = _series(self._fields[field.name], axis)

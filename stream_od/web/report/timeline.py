@@ -40,7 +40,7 @@ class Timeline:
         self._last = np.c_[positions[-1:], times[-1:]]
 
     def axis(self, span: tuple[float, float] | None) -> Axis:
-        """`span` is the engine's, which one absurd timestamp cannot stretch."""
+        """`span` is the run's, which one absurd timestamp cannot stretch."""
         positions, times = np.r_[self._samples, self._last].T
         known = ~np.isnan(times)
         if span and known.any():
