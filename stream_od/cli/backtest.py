@@ -81,9 +81,13 @@ def backtest(
 
 
 def _engine_for(source: Input, config: Config, saved: SavedEngine | None) -> Engine:
-    if saved:
-        return Engine.restore(copy.deepcopy(saved), config.settings, *source.place)
-    return Engine(config.settings, *source.place)
+    if not saved:
+        return Engine(config.settings, *source.place)
+    engine = Engine.restore(copy.deepcopy(saved), config.settings, *source.place)
+    if source.place.topic:  # as `run` starts from a model, whereas a file goes on from the one before
+        engine.drop_incidents()
+        engine.excuse_absent_keys()
+    return engine
 
 
 def _checked_batches(

@@ -47,6 +47,14 @@ def test_a_saved_model_goes_on_exactly(stream_od, frame):
     assert "Scored 800 records" in run.stderr
 
 
+def test_a_file_resolves_the_incident_that_its_model_left_open(stream_od, frame):
+    frame[:1501].to_csv("first.csv", index=False)
+    frame[1501:].to_csv("second.csv", index=False)
+    (opened,) = stream_od("replay first.csv --save-model model").opened_at(1500)
+    later = stream_od("replay second.csv --model model").alerts
+    assert (opened["incident"], "resolved") in [(alert["incident"], alert["status"]) for alert in later]
+
+
 def test_labels_are_measured_and_never_seen(stream_od, frame):
     truth = pd.Series(np.random.default_rng(1).random(2000) < 0.05, dtype="boolean") | (frame.heat > 52)
     truth[::9] = None

@@ -227,3 +227,16 @@ def test_monitoring(page):
     [real] = (line for line in logged if line["message"] == shown["message"])
     assert real | {"time": shown["time"]} == shown
     assert re.sub(r"\d", "0", real["time"]) == re.sub(r"\d", "0", shown["time"])
+
+
+def test_a_backtest_on_a_topic_has_the_alerts_of_run_also_from_a_model(rig, tmp_path):
+    """As docs/first-run.md says. The model has an open incident, and a key that this topic lacks."""
+    plant, model = flat_readings().rename(columns={"time": "at"}), tmp_path / "plant.model"
+    rig.settings["key"] = "pump"
+    plant[: SPIKE + 1].to_csv(tmp_path / "before.csv", index=False)
+    assert HOT_BEARING in rig.command("replay", tmp_path / "before.csv", "--save-model", model).out
+    after = plant[SPIKE + 1 : SPIKE + 3000].query("pump != 'pump-1'")
+    for line in after.to_json(orient="records", lines=True, date_format="iso").splitlines():
+        rig.producer.send(rig.topic, line.encode())
+    rig.producer.flush()
+    assert rig.command("replay", "--model", model).out == rig.run("--model", model).out != ""
