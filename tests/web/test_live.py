@@ -1,7 +1,9 @@
 import base64
 import json
+import re
 import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -181,6 +183,17 @@ def test_metrics_agree_with_the_engine(monitor):
     assert 30 <= found["snapshot_age_seconds", "2"] < 60
     assert (found["latency_seconds_bucket", "0.1"], found["latency_seconds_bucket", "0.25"]) == (0, 1)
     assert ("lag_records", "3") not in found
+
+
+def test_the_lag_chart_keeps_a_brief_backlog_and_draws_no_unknown_lag(serve, monitor, monkeypatch, visit):
+    clock, engines = SimpleNamespace(time=time.time), {0: Engine(Settings())}
+    monkeypatch.setattr("stream_od.web.live.monitor.time", clock)
+    for second, lag in [(0, None), (1, None), (1.2, 50_000), (1.4, 0), (2, 0), (3, 0)]:
+        clock.monotonic = lambda second=second: second
+        monitor.note_pulse(Pulse("scoring", 1, engines, lambda _, lag=lag: Progress(lag)))
+    assert [sample.lag for sample in monitor.state.history] == [None, 50_000, 0]
+    drawn = visit(serve()).get_by_role("img", name="Lag").locator("polyline")
+    expect(drawn).to_have_attribute("points", re.compile(r"^([^,]+,){3}[^,]+$"))  # two points
 
 
 def test_counters_neither_fall_nor_leap_when_a_partition_leaves_and_comes_back(monitor):

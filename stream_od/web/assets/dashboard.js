@@ -62,11 +62,12 @@ function tiles({ phase, history, partitions, totals, open_incidents }) {
 }
 
 function trend({ history, time }, measure, name, tone) {
-  const [x, values] = ["time", measure].map((member) => history.map((sample) => sample[member]));
+  const samples = history.filter((sample) => sample[measure] !== null);
+  const [x, values] = ["time", measure].map((member) => samples.map((sample) => sample[member]));
   return chart({
     name,
     height: 120,
-    across: [times, [Math.min(x[0] ?? time, time - 10), time]],
+    across: [times, [Math.min(history[0]?.time ?? time, time - 10), time]],
     up: [counts, [0, 1.15 * Math.max(...values, 10)]],
     layers: [
       area(
@@ -135,7 +136,7 @@ main.append(
   columns(
     "even",
     card("Throughput", "Records a second. Times are UTC.", slots.throughput),
-    card("Lag", "Records still to be read.", slots.lag),
+    card("Lag", "Records still to be read: the most in each second.", slots.lag),
   ),
   columns(
     "aside",

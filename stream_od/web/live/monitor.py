@@ -35,6 +35,7 @@ class Monitor:
         self._published = Counter(dict.fromkeys(product(get_args(Kind), get_args(Status)), 0))
         self._history: deque[Sample] = deque(maxlen=_SAMPLES)
         self._records_sampled = 0
+        self._highest_lag: int | None = None
         self._recent: deque[Alert] = deque(maxlen=_LISTED)
         self._noise: deque[tuple[str, str, int]] = deque(maxlen=_NOISE_WINDOW)
 
@@ -52,12 +53,19 @@ class Monitor:
         self._pulsed = time.monotonic()
         for latency in pulse.latencies:
             self.metrics.note_latency(latency)
+        self._note_lag(pulse)
         if self.state.phase == "starting":
             self._sampled = self._pulsed
         is_due = self._pulsed - self._sampled >= _REFRESH_SECONDS
         if is_due or pulse.phase != self.state.phase or pulse.engines != self._engines:
             self._engines = pulse.engines
             self._refresh(pulse, is_due)
+
+    def _note_lag(self, pulse: Pulse) -> None:
+        """At every turn, since a backlog can come and go between two samples."""
+        lags = (pulse.progress(number).lag for number, engine in pulse.engines.items() if engine)
+        if known := [lag for lag in lags if lag is not None]:
+            self._highest_lag = max(sum(known), self._highest_lag or 0)
 
     def _refresh(self, pulse: Pulse, with_sample: bool) -> None:
         incidents = {engine: engine.open_incidents() for engine in pulse.engines.values() if engine}
@@ -67,7 +75,7 @@ class Monitor:
             for number, engine in sorted(pulse.engines.items())
         ]
         if with_sample:
-            self._sample(sum(partition.lag or 0 for partition in partitions))
+            self._sample()
         opened = ((engine, incident) for engine in incidents for incident in incidents[engine])
         strongest = heapq.nlargest(_LISTED, opened, key=lambda pair: (pair[1].over_limit, pair[1].peak))
         self.state = State(
@@ -94,11 +102,11 @@ class Monitor:
             flagged[key] += count
         return flagged.most_common(_NOISIEST_KEYS)
 
-    def _sample(self, lag: int) -> None:
+    def _sample(self) -> None:
         records = self._growth.counts["records"]
         pace = (records - self._records_sampled) / (self._pulsed - self._sampled)
-        self._history.append(Sample(time.time(), round(pace, 1), lag))
-        self._sampled, self._records_sampled = self._pulsed, records
+        self._history.append(Sample(time.time(), round(pace, 1), self._highest_lag))
+        self._sampled, self._records_sampled, self._highest_lag = self._pulsed, records, None
 
 
 class _Growth:

@@ -23,7 +23,8 @@ class PartitionState(msgspec.Struct, frozen=True):
 class Sample(msgspec.Struct, frozen=True):
     time: float
     records_per_second: float
-    lag: int
+    lag: int | None
+    """The highest since the sample before. Unknown while no partition is being read."""
 
 
 class State(msgspec.Struct, frozen=True, kw_only=True):
