@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from stream_od.cli.compiling import compile_with_notice
-from stream_od.cli.metrics import Labels
+from stream_od.cli.labels import Labels
 from stream_od.cli.named_fields import check_names, check_times, event_times, with_time
 from stream_od.cli.printing import print_alerts
 from stream_od.cli.progress import ProgressBar

@@ -1,10 +1,15 @@
 import json
+import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, precision_score, recall_score, roc_auc_score
+
+from stream_od.cli.labels import Labels
+from stream_od.records.batch import Batch
 
 
 def scores(path="scores.csv"):
@@ -67,6 +72,21 @@ def test_labels_are_measured_and_never_seen(stream_od, frame):
         f"average precision {average_precision_score(truth, counted.score):.4f}, "
         f"precision {precision_score(truth, counted.flagged):.4f}, recall {recall_score(truth, counted.flagged):.4f}"
     ) in run.stderr
+
+
+def test_labels_keep_little_more_than_their_scores():
+    rng, labels = np.random.default_rng(0), Labels("truth")
+    batch = Batch.from_table(pd.DataFrame({"truth": rng.random(5000) < 0.01}))
+    outcome = SimpleNamespace(scores=rng.random(5000), flagged=np.zeros(5000, bool))
+    labels.add(batch, outcome)
+    tracemalloc.start()
+    try:
+        for _ in range(199):
+            labels.add(batch, outcome)
+        assert labels.report()[0].startswith("Labelled: 1,000,000")
+        assert tracemalloc.get_traced_memory()[1] < 10 * 1_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_time_in_two_ambiguous_fields(stream_od):

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import precision_recall_curve as reference_curve
 
-from stream_od.cli.metrics import precision_recall_curve
+from stream_od.cli.labels import precision_recall_curve
 from tests.web.samples import FIELD, HIDDEN, KEY, LATE_SPIKE, ROLES, SPIKE, readings
 
 
@@ -112,7 +112,7 @@ def test_the_curve_lies_on_that_of_scikit_learn():
     outlier = rng.random(20_000) < 0.1
     scores = (rng.normal(size=20_000) + 2 * outlier).round(2)
     precisions, recalls, thresholds = reference_curve(outlier, scores)
-    ours = np.array(precision_recall_curve(outlier, scores))
+    ours = np.array(precision_recall_curve(np.sort(scores[~outlier]), np.sort(scores[outlier])))
     at = np.searchsorted(thresholds, ours[0])
     np.testing.assert_allclose(ours, [thresholds[at], precisions[at], recalls[at]])
     assert ours[2, -1] == 1 and np.diff(ours[2]).max() < 0.01
