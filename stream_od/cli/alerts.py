@@ -7,6 +7,7 @@ from typer import Context, Option
 from stream_od.access import WebhookFormat
 from stream_od.alert import Kind, Severity, Status
 from stream_od.cli import kafka_options, options
+from stream_od.cli.logs import narrated
 from stream_od.cli.printing import print_alerts
 from stream_od.cli.signals import stop_on_signal
 from stream_od.cli.terminal import say
@@ -56,7 +57,7 @@ def alerts(
     from stream_od.kafka.subscription import Subscription
     from stream_od.webhooks.webhook import Webhook
 
-    with kafka_options.narrated(), stop_on_signal() as stop:
+    with narrated(), stop_on_signal() as stop:
         webhook = Webhook(config.webhook.url, config.webhook, stop) if config.webhook.url else None
         between_polls = webhook.keep_firing if webhook else lambda: None
         clients = Clients(brokers, config.kafka)

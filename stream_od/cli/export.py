@@ -7,6 +7,7 @@ from typer import Argument, Context, Option
 
 from stream_od.cli import kafka_options, options
 from stream_od.cli.compiling import compile_with_notice
+from stream_od.cli.logs import narrated
 from stream_od.cli.terminal import say
 
 
@@ -27,6 +28,6 @@ def export(
     job = Job.of(options.config_from(context))
     job.clients.check_reachable()
     compile_with_notice()
-    with kafka_options.narrated():
+    with narrated():
         write_model(path, export_model(job, partition))
     say(f"saved the model of {job.label(partition)} to {path}")

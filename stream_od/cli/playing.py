@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_od.alert import Alert
 from stream_od.cli.compiling import compile_with_notice
-from stream_od.cli.kafka_options import narrated
+from stream_od.cli.logs import narrated
 from stream_od.cli.printing import print_alerts
 from stream_od.cli.signals import stop_on_signal
 from stream_od.cli.simulation import Simulation

@@ -1,4 +1,4 @@
-"""The service's log as one JSON object a line, on standard error."""
+"""Our log on standard error: as plain lines, or as one JSON object a line."""
 
 import json
 import logging
@@ -8,10 +8,29 @@ from datetime import UTC, datetime
 
 import typer
 
-from stream_od.cli.kafka_options import narrated
+from stream_od.cli.terminal import say
 from stream_od.errors import StreamOdError
 
 log = logging.getLogger(__name__)
+
+
+class _Narrator(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            say(f"warning: {record.getMessage()}", "yellow")
+        else:
+            say(record.getMessage())
+
+
+@contextmanager
+def narrated(handler: logging.Handler | None = None) -> Iterator[None]:
+    logger, narrator = logging.getLogger("stream_od"), handler or _Narrator()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(narrator)
+    try:
+        yield
+    finally:
+        logger.removeHandler(narrator)
 
 
 class _JsonFormatter(logging.Formatter):
