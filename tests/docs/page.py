@@ -42,6 +42,10 @@ def opened(name, folder, monkeypatch, capsys):
     assert not page.left, f"no test runs these samples of {name}"
 
 
+def output_of(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
 class Page:
     """Each method takes the first sample that is left of its kind, or the first command that begins as it is told."""
 

@@ -13,7 +13,7 @@ from stream_od.kafka.connection import security_options
 from tests.cli.running import run_here
 from tests.deploy.files import read
 from tests.docs.demo_data import HOT_BEARING, SPIKE, flat_readings, labelled_payments
-from tests.docs.page import follows, opened
+from tests.docs.page import follows, opened, output_of
 from tests.docs.samples import ROOT
 from tests.formats import speed
 from tests.servers import RegistryStandIn
@@ -110,6 +110,15 @@ def test_security(page):
     assert (options["security_protocol"], options["sasl_plain_password"]) == ("SASL_SSL", "s3cr3t")
     assert len(options["ssl_context"].get_ca_certs()) == 1
     assert Clients("unused", page.save_config().kafka).settings.client  # it refuses options that cannot be set
+
+
+@follows("docs/tests.md")
+def test_tests(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert "mypy" in output_of(*page.words_of("make lint"), "--dry-run")
+    short, long = page.words_of("python -m pytest"), page.words_of("python -m pytest")
+    assert long[: len(short)] == short
+    assert "test_crashes.py" in output_of(*long, "--collect-only", "--quiet")
 
 
 @follows("docs/deploy.md")

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import signal
-import subprocess
 import sysconfig
 import venv
 from contextlib import closing
@@ -18,7 +17,7 @@ from stream_od import Detector
 from stream_od.engine.engine import compile_kernels
 from tests.cli.running import run_here
 from tests.docs.demo_data import HOT_BEARING, SPIKE, flat_readings, readings
-from tests.docs.page import follows, opened
+from tests.docs.page import follows, opened, output_of
 from tests.docs.samples import ROOT
 from tests.kafka.rig import Rig, wait_until
 from tests.kafka.secured import PASSWORD, USER, secured_broker
@@ -83,8 +82,7 @@ def checkout(page, monkeypatch):
 @follows("README.md")
 def test_readme(page, rig, checkout):
     page.shows([json.loads(line) for line in page.run("make demo").stdout.splitlines() if line.startswith("{")])
-    plan = subprocess.run([*page.words_of("make test"), "--dry-run"], capture_output=True, text=True, check=True)
-    assert "-m pytest" in plan.stdout
+    assert "-m pytest" in output_of(*page.words_of("make test"), "--dry-run")
 
     page.set_variables("source")
     assert "Successfully installed stream-od" in page.run("pip install").stdout
@@ -147,11 +145,6 @@ def test_kafka(page, rig, checkout, monkeypatch):
     feed.ctrl_c()
     page.shows(worker.ctrl_c().alerts)
     broker.ctrl_c(-signal.SIGINT)
-
-    short, long = page.words_of("python -m pytest"), page.words_of("python -m pytest")
-    assert long[: len(short)] == short
-    collected = subprocess.run([*long, "--collect-only", "--quiet"], capture_output=True, text=True, check=True)
-    assert "test_crashes.py" in collected.stdout
 
 
 @follows("docs/alerts.md")
