@@ -54,16 +54,16 @@ def refresh(state: State) -> None:
         varying += unit[j] > 0.0
     if varying == 0:
         return
-    variances, directions = pca.decompose(components, unit)
-    pca.invert(components, unit, variances, directions, RIDGE)
+    pca.invert(components, unit, RIDGE)
+    variances, directions = np.linalg.eigh(pca.covariance(components, unit))  # ascending, from the lower triangle
     kept = elbow(variances[::-1][:varying]) if state.components == AUTOMATIC else min(state.components, varying)
-    dropped = np.zeros(fields)
-    dropped[: fields - kept] = 1.0
-    projection = pca.compose(directions, dropped)
+    dropped = np.ascontiguousarray(directions[:, : fields - kept])
+    projection = np.dot(dropped, dropped.T)
     for j in range(fields):
         left = 0.0
+        for component in range(fields - kept):
+            left += max(variances[component], 0.0) * dropped[j, component] ** 2
         for k in range(fields):
-            left += dropped[k] * max(variances[k], 0.0) * directions[k, j] ** 2
             state.residuals[k, j] = projection[k, j] * unit[j] / unit[k] if unit[k] else 0.0
         state.sigmas[j] = unit[j] * max(math.sqrt(left), LEAST_SIGMA)
 

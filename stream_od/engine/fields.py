@@ -80,7 +80,7 @@ class Fields(msgspec.Struct):
             rows = columns[name].filled_rows()
             if len(rows) > SIGHTINGS:
                 windows = (self.records + rows) // WINDOW
-                rows = rows[np.arange(len(rows)) - np.searchsorted(windows, windows) < SIGHTINGS]
+                rows = rows[np.r_[[True] * SIGHTINGS, windows[SIGHTINGS:] != windows[:-SIGHTINGS]]]
             yield from ((row, len(name), name) for row in rows.tolist())
 
     def matrix(self, columns: Mapping[str, Cells], length: int) -> Floats:

@@ -10,14 +10,14 @@ from river.base import AnomalyDetector
 from stream_od.alert import Reason
 from stream_od.arrays import Floats
 from stream_od.detectors.tasks import LEARN, SCORE
-from stream_od.records.batch import Batch
+from stream_od.records.batch import Batch, Column
 
 Record = dict[Any, Any]
 Table = Any
 """A 2-D array, whose columns are the fields "0", "1" and so on, or any data frame."""
 
-ROWS_AT_ONCE = 8192
-"""An array is worked through in pieces that fit in the processor's cache."""
+CELLS_AT_ONCE, LEAST_ROWS_AT_ONCE = 1 << 16, 1024
+"""A table is worked through in pieces, which fit in the processor's cache and take no memory to speak of."""
 
 
 class OnlineDetector(AnomalyDetector):
@@ -45,7 +45,8 @@ class OnlineDetector(AnomalyDetector):
         return self._run_table(X, LEARN)
 
     def _run_table(self, table: Table, task: int) -> Floats:
-        return np.concatenate([self._run_batch(self._checked(batch, task), task) for batch in _batches(table)])
+        batch = self._checked(Batch.from_table(table), task)
+        return np.concatenate([self._run_batch(piece, task) for piece in _pieces(batch)])
 
     def _checked(self, batch: Batch, task: int) -> Batch:
         known = self._field_names()
@@ -67,7 +68,15 @@ def batch_of(x: Record) -> Batch:
     return Batch.from_records([x], np.zeros(1, np.int64))
 
 
-def _batches(table: Table) -> Iterator[Batch]:
-    if isinstance(table, np.ndarray) and table.ndim == 2 and len(table):
-        return (Batch.from_table(table[start : start + ROWS_AT_ONCE]) for start in range(0, len(table), ROWS_AT_ONCE))
-    return iter([Batch.from_table(table)])
+def _pieces(batch: Batch) -> Iterator[Batch]:
+    rows = max(CELLS_AT_ONCE // max(len(batch.columns), 1), LEAST_ROWS_AT_ONCE)
+    for start in range(0, max(len(batch), 1), rows):
+        columns = {name: _piece(column, start, start + rows) for name, column in batch.columns.items()}
+        yield Batch(batch.offsets[start : start + rows], columns, lambda row, start=start: batch.record(start + row))
+
+
+def _piece(column: Column, start: int, stop: int) -> Column:
+    if column.rows is None:
+        return Column(column.values[start:stop])
+    held = slice(*np.searchsorted(column.rows, [start, stop]).tolist())
+    return Column(column.values[held], column.rows[held] - start)

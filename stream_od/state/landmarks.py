@@ -4,7 +4,7 @@ Error bound: every value seen has a landmark within 2/RESOLUTION of the range.
 """
 
 from stream_od.arrays import Struct
-from stream_od.kernel import kernel
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state.layout import struct
 from stream_od.state.sketch import position
 
@@ -21,17 +21,19 @@ def clear(landmarks: Struct) -> None:
     landmarks.size, landmarks.count = 0, 0
 
 
-@kernel
-def _nearest(landmarks: Struct, x: float) -> int:
-    i = min(position(landmarks, x), landmarks.size - 1)
-    return i - 1 if i > 0 and x - landmarks.value[i - 1] < landmarks.value[i] - x else i
+@inlined_kernel
+def nearest(landmarks: Struct, x: float) -> int:
+    """The place of the landmark that is nearest to x, or 0 where there is none."""
+    above = max(min(position(landmarks, x), landmarks.size - 1), 0)
+    below = max(above - 1, 0)
+    return above - (above - below) * (x - landmarks.value[below] < landmarks.value[above] - x)
 
 
 @kernel
-def distance(landmarks: Struct, x: float) -> tuple[float, float]:
-    """From x to the nearest landmark, and the width of the range that takes in x. There is at least one landmark."""
+def distance(landmarks: Struct, place: int, x: float) -> tuple[float, float]:
+    """From x to the landmark in a place, and the width of the range that takes in x."""
     extent = max(x, landmarks.value[landmarks.size - 1]) - min(x, landmarks.value[0])
-    return abs(x - landmarks.value[_nearest(landmarks, x)]), extent
+    return abs(x - landmarks.value[place]), extent
 
 
 @kernel
@@ -48,18 +50,24 @@ def _thin(landmarks: Struct) -> None:
 
 
 @kernel
-def add(landmarks: Struct, x: float) -> None:
-    landmarks.count += 1
-    if landmarks.size == CAPACITY or landmarks.count % (MEMORY // 8) == 0:
-        _thin(landmarks)
-    if landmarks.size:
-        apart, extent = distance(landmarks, x)
-        if apart * RESOLUTION <= extent:
-            landmarks.visited[_nearest(landmarks, x)] = landmarks.count
-            return
+def _insert(landmarks: Struct, x: float) -> None:
     i = landmarks.size
     while i > 0 and landmarks.value[i - 1] > x:
         landmarks.value[i], landmarks.visited[i] = landmarks.value[i - 1], landmarks.visited[i - 1]
         i -= 1
     landmarks.value[i], landmarks.visited[i] = x, landmarks.count
     landmarks.size += 1
+
+
+@inlined_kernel
+def add(landmarks: Struct, place: int, x: float) -> None:
+    """Learn x, given the place that is `nearest` to it."""
+    landmarks.count += 1
+    if landmarks.size == CAPACITY or landmarks.count % (MEMORY // 8) == 0:
+        _thin(landmarks)
+        place = nearest(landmarks, x)
+    apart, extent = distance(landmarks, place, x)
+    if landmarks.size and apart * RESOLUTION <= extent:
+        landmarks.visited[place] = landmarks.count
+    else:
+        _insert(landmarks, x)

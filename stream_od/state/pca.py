@@ -1,4 +1,4 @@
-"""Incremental PCA: a running mean and scatter matrix, decomposed on demand.
+"""Incremental PCA: a running mean and scatter matrix, from which the components and the precision follow.
 
 Error bound: on records without gaps, the components equal batch PCA's up to rounding. A gap is filled with the value
 that the other fields predict, and its uncertainty is added to the scatter (one step of online EM).
@@ -12,7 +12,9 @@ import numpy as np
 from stream_od.arrays import Floats
 from stream_od.kernel import accessor, allocating_kernel, inlined_kernel, kernel
 
-FILL_SWEEPS = 4
+FILL_ROUNDS = 4
+LEAST_RIDGE = 1e-9
+"""As a share of a field's variance. Less would be lost in rounding, and could leave nothing to divide by."""
 
 
 class Pca(NamedTuple):
@@ -39,7 +41,7 @@ def deviate(pca: Pca, point: Floats, deviation: Floats) -> None:
         missing = np.isnan(point[j])
         deviation[j] = 0.0 if missing or pca.weight[j] == 0.0 else point[j] - pca.mean[j]
         gaps |= missing and pca.precision[j, j] > 0.0
-    for _ in range(FILL_SWEEPS if gaps else 0):
+    for _ in range(FILL_ROUNDS if gaps else 0):
         for j in range(len(point)):
             if np.isnan(point[j]) and pca.precision[j, j] > 0.0:
                 pull = 0.0
@@ -66,6 +68,7 @@ def multiply(matrix: Floats, vector: Floats, product: Floats) -> float:
 @kernel
 def add(pca: Pca, point: Floats, deviation: Floats, weight: float) -> None:
     """Learn a point, given what `deviate` made of it. This overwrites `deviation`."""
+    total, share, factor = 0.0, 0.0, 0.0
     for j in range(len(point)):
         if np.isnan(point[j]):
             if pca.precision[j, j] == 0.0:
@@ -74,9 +77,11 @@ def add(pca: Pca, point: Floats, deviation: Floats, weight: float) -> None:
         elif pca.weight[j] == 0.0:
             pca.mean[j] = point[j]
         pca.weight[j] += weight
-        share = weight / pca.weight[j]
+        if pca.weight[j] != total:  # fields that came together have one weight
+            total, share = pca.weight[j], weight / pca.weight[j]
+            factor = math.sqrt(weight * (1.0 - share))
         pca.mean[j] += share * deviation[j]
-        deviation[j] *= math.sqrt(weight * (1.0 - share))
+        deviation[j] *= factor
     for j in range(len(point)):
         row, factor = pca.scatter[j], deviation[j]
         for k in range(j + 1):
@@ -114,39 +119,43 @@ def variance(pca: Pca, j: int) -> float:
 
 
 @allocating_kernel
-def decompose(pca: Pca, unit: Floats) -> tuple[Floats, Floats]:
-    """The variances (ascending) and directions (as rows) of the components, with each field measured in its `unit`.
-
-    A field whose unit is 0 takes no part.
-    """
+def covariance(pca: Pca, unit: Floats) -> Floats:
+    """The lower triangle, with each field measured in its `unit`. A field whose unit is 0 takes no part."""
     fields = len(unit)
-    covariance, factor = np.zeros((fields, fields)), np.zeros(fields)
+    lower, factor = np.zeros((fields, fields)), np.zeros(fields)
     for j in range(fields):
         if unit[j] > 0.0 and pca.weight[j] > 1.5:
             factor[j] = 1.0 / (unit[j] * math.sqrt(pca.weight[j] - 1.0))
         for k in range(j + 1):
-            covariance[j, k] = covariance[k, j] = pca.scatter[j, k] * factor[j] * factor[k]
-    variances, directions = np.linalg.eigh(covariance)
-    return variances, directions.T
+            lower[j, k] = pca.scatter[j, k] * factor[j] * factor[k]
+    return lower
+
+
+@kernel
+def _sweep(lower: Floats, pivot: int, column: Floats) -> None:
+    """The sweep operator, on a symmetric matrix's lower triangle. Sweeping every pivot leaves minus its inverse."""
+    for j in range(len(column)):
+        column[j] = lower[max(j, pivot), min(j, pivot)]
+    for j in range(len(column)):
+        row, factor = lower[j], column[j] / column[pivot]
+        for k in range(j + 1):
+            row[k] -= factor * column[k]
+    for j in range(len(column)):
+        lower[max(j, pivot), min(j, pivot)] = (-1.0 if j == pivot else column[j]) / column[pivot]
 
 
 @allocating_kernel
-def compose(directions: Floats, weights: Floats) -> Floats:
-    """The sum of each direction's outer product with itself, times its weight."""
-    weighted = np.empty(directions.shape)
-    for component in range(len(weights)):
-        for j in range(len(weights)):
-            weighted[component, j] = weights[component] * directions[component, j]
-    return np.dot(directions.T, weighted)
+def invert(pca: Pca, unit: Floats, ridge: float) -> None:
+    """Set the precision. `ridge` is added to every component's variance, and is above 0.
 
-
-@allocating_kernel
-def invert(pca: Pca, unit: Floats, variances: Floats, directions: Floats, ridge: float) -> None:
-    """Set the precision from a decomposition. `ridge` is added to every component's variance."""
-    weights = np.empty(len(unit))
-    for component in range(len(unit)):
-        weights[component] = 1.0 / (max(variances[component], 0.0) + ridge)
-    inverse = compose(directions, weights)
+    LAPACK would start threads that spin, and its results would differ from one processor to the next.
+    """
+    lower, column = covariance(pca, unit), np.zeros(len(unit))
     for j in range(len(unit)):
-        for k in range(len(unit)):
-            pca.precision[j, k] = inverse[j, k] / unit[j] / unit[k] if unit[j] > 0.0 and unit[k] > 0.0 else 0.0
+        lower[j, j] += max(ridge, LEAST_RIDGE * lower[j, j])
+    for pivot in range(len(unit)):
+        _sweep(lower, pivot, column)
+    for j in range(len(unit)):
+        for k in range(j + 1):
+            used = unit[j] > 0.0 and unit[k] > 0.0
+            pca.precision[j, k] = pca.precision[k, j] = -lower[j, k] / unit[j] / unit[k] if used else 0.0

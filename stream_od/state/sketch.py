@@ -38,15 +38,29 @@ def clear(sketch: Struct) -> None:
     sketch.size, sketch.slack, sketch.total = 0, 0.0, 0.0
 
 
+@kernel
+def _is_below(ordered: Struct, i: int, x: float) -> int:
+    return int(ordered.value[np.uint64(i)] < x)  # unsigned, so no check for a negative index
+
+
 @inlined_kernel
 def position(ordered: Struct, x: float) -> int:
-    """How many of the first `size` entries of `value` are below x. The search has no branch that depends on x."""
+    """How many of the first `size` entries of `value` are below x.
+
+    It searches by quarters: LLVM would turn a search by halves into branches, of which half are mispredicted.
+    """
     first, count = 0, ordered.size
-    while count > 1:
-        half = count >> 1
-        first += half * (ordered.value[np.uint64(first + half - 1)] < x)  # unsigned, so no check for a negative index
-        count -= half
-    return first + (count == 1 and ordered.value[first] < x)
+    while count >= 4:
+        quarter = count >> 2
+        end = first + quarter - 1
+        passed = _is_below(ordered, end, x) + _is_below(ordered, end + quarter, x)
+        first += quarter * (passed + _is_below(ordered, end + 2 * quarter, x))
+        count -= 3 * quarter
+    passed = 0
+    for step in range(3):
+        if step < count:
+            passed += _is_below(ordered, first + step, x)
+    return first + passed
 
 
 @kernel

@@ -12,7 +12,7 @@ def learned(points, invert_every=None):
         pca.deviate(held, point, deviation)
         pca.add(held, point, deviation, 1.0)
         if count % (invert_every or len(points)) == 0:
-            pca.invert(held, unit, *pca.decompose(held, unit), 0.0)
+            pca.invert(held, unit, 1e-9)
     return held
 
 
@@ -24,8 +24,22 @@ def points():
 
 def test_it_matches_batch_pca(points):
     held = learned(points)
-    assert pca.decompose(held, np.ones(4))[0] == pytest.approx(np.linalg.eigvalsh(np.cov(points.T)))
+    assert pca.covariance(held, np.ones(4)) == pytest.approx(np.tril(np.cov(points.T)))
     assert held.precision == pytest.approx(np.linalg.inv(np.cov(points.T)), abs=1e-6)
+
+
+@pytest.mark.parametrize("fields", [1, 2, 7, 60])
+def test_the_precision_is_the_inverse_with_a_ridge_in_each_fields_unit(fields):
+    rng = np.random.default_rng(fields)
+    points, unit = rng.normal(size=(40, fields)) + rng.normal(size=(40, 1)), rng.uniform(0.5, 2, fields)
+    pca.invert(held := learned(points), unit, 0.01)
+    assert held.precision == pytest.approx(np.linalg.inv(np.cov(points.T) + 0.01 * np.diag(unit**2)))
+
+
+def test_twin_fields_of_any_size_leave_a_finite_precision(points):
+    precision = learned(1e60 * points[:, [0, 0, 0, 1, 1]]).precision
+    assert np.isfinite(precision).all()
+    assert (np.diag(precision) > 0).all()
 
 
 def test_a_gap_is_filled_by_regression(points):

@@ -54,3 +54,12 @@ def test_it_forgets_like_weights_that_decay():
 def test_an_old_extreme_is_dropped_in_the_end():
     held = sketch_of(np.r_[1e9, np.arange(2000.0) % 7], retained=0.5)
     assert sketch.quantile(held, 1.0) == 6
+
+
+def test_position_is_searchsorted_at_every_size():
+    held = np.zeros(1, sketch.SKETCH)[0]
+    held["value"] = np.arange(sketch.KNOTS)
+    probes = np.arange(-1, sketch.KNOTS + 1, 0.5)
+    for size in range(sketch.KNOTS + 1):
+        held["size"] = size
+        assert [sketch.position(held, x) for x in probes] == np.searchsorted(held["value"][:size], probes).tolist()

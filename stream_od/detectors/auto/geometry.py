@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from stream_od.arrays import Floats, Struct, Structs
-from stream_od.detectors.auto.layout import CATEGORY, GROUPS, SAMPLE
-from stream_od.kernel import kernel
+from stream_od.arrays import Floats, Floats32, Struct, Structs
+from stream_od.detectors.auto.layout import CATEGORY, GROUPS, LANES, SAMPLE
+from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state import counter
 from stream_od.state.hashing import bits, is_gap, number
 
@@ -49,6 +49,15 @@ def place_sample(field: Struct, slot: int) -> None:
     field.sample_point[slot] = coordinate
 
 
+@inlined_kernel
+def _least(values: Floats32, first: int, stride: int, count: int) -> float:
+    least = values[first]
+    for member in range(1, count):
+        other = values[first + member * stride]
+        least = other if other < least else least  # unlike `min`, this is vectorised
+    return least
+
+
 @kernel
 def neighbour_distance(fields: Structs, point: Floats, sampled: int, verdict: Struct) -> float:
     """The mean L1 distance to the nearest sampled record in each of GROUPS groups.
@@ -57,20 +66,18 @@ def neighbour_distance(fields: Structs, point: Floats, sampled: int, verdict: St
     """
     distances = verdict.distances
     for slot in range(SAMPLE):
-        distances[slot] = 0.0 if slot < sampled else np.inf
+        distances[slot] = 0.0
+    for slot in range(sampled, SAMPLE):
+        distances[slot] = np.inf
     for j in range(len(point)):
         if not np.isnan(point[j]):
             coordinate, sample = np.float32(point[j]), fields[j].sample_point
             for slot in range(SAMPLE):
                 distances[slot] += abs(sample[slot] - coordinate)
-    nearest = verdict.nearest
+    # A group is every GROUPS-th slot. Its least is found in two rounds, as a loop over so few is not vectorised.
+    nearest, total = verdict.nearest, 0.0
+    for slot in range(LANES):
+        nearest[slot] = _least(distances, slot, LANES, SAMPLE // LANES)
     for group in range(GROUPS):
-        nearest[group] = distances[group]
-    for member in range(1, SAMPLE // GROUPS):
-        for group in range(GROUPS):
-            other = distances[member * GROUPS + group]
-            nearest[group] = other if other < nearest[group] else nearest[group]  # unlike `min`, this is vectorised
-    total = 0.0
-    for group in range(GROUPS):
-        total += nearest[group]
+        total += _least(nearest, group, GROUPS, LANES // GROUPS)
     return total / GROUPS

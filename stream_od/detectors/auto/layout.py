@@ -19,7 +19,7 @@ from stream_od.state.season import SEASON
 WARM_UP = 256
 UNUSUAL = 4.0
 """The score from which learning treats a record with care. Scores do not depend on the user's threshold."""
-SAMPLE, GROUPS = 240, 12
+SAMPLE, LANES, GROUPS = 240, 48, 12
 COMMON = 5
 
 # How a field is scored.
@@ -89,6 +89,7 @@ READING = struct(
     surprise=(float, SIGNALS + 1),
     forecast=float,
     novelty=(float, 2),
+    landmark=(int, 2),  # the nearest to the value and to the level, or -1 where none are kept
     before=float,
     tag=int,  # a hash of a category and its value
     count=float,  # how often a category has had this value
@@ -105,7 +106,7 @@ VERDICT = struct(
     typical=bool,
     raw=(float, VIEWS),  # NaN where a view has nothing to say
     distances=(np.float32, SAMPLE),  # to each sampled record
-    nearest=(np.float32, GROUPS),
+    nearest=(np.float32, LANES),
 )
 
 

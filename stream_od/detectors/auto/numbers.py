@@ -29,9 +29,11 @@ def read(field: Struct, x: float, local_time: float, shared: bool, reading: Stru
     reading.forecast = season.forecast(field.season, local_time, x) if field.season.period else 0.0
     if series or smooth or field.season.period:
         _read_level(field, x - reading.forecast, 1.0 if shared else LEVEL_MEMORY, reading)
-    if series:
-        for signal in (VALUE, LEVEL):
-            reading.novelty[signal] = _novelty(field, signal, reading.signal[signal])
+    for signal in range(LEVEL + 1):
+        reading.landmark[signal] = -1
+        if series and not np.isnan(reading.signal[signal]):
+            reading.landmark[signal] = landmarks.nearest(field.landmarks[signal], reading.signal[signal])
+            reading.novelty[signal] = _novelty(field, signal, reading)
     if field.seen and not shared:
         # Coming back from a fault is no jump.
         returned = abs(x - field.last_ordinary) < abs(x - field.previous)
@@ -53,13 +55,13 @@ def _read_level(field: Struct, residual: float, memory: float, reading: Struct) 
         reading.surprise[LEVEL] = gauge.surprise(levels, level)
 
 
-@kernel
-def _novelty(field: Struct, signal: int, x: float) -> float:
+@inlined_kernel
+def _novelty(field: Struct, signal: int, reading: Struct) -> float:
     """The surprise of a reading where there has been none: about one in the records seen, and less the farther."""
     seen = field.landmarks[signal]
-    if seen.count < 200 or np.isnan(x):
+    if seen.count < 200:
         return 0.0
-    distance, extent = landmarks.distance(seen, x)
+    distance, extent = landmarks.distance(seen, reading.landmark[signal], reading.signal[signal])
     if distance * landmarks.RESOLUTION <= extent:
         return 0.0
     noise = field.spread * math.sqrt((1.0 - field.memory) / (1.0 if signal == VALUE else 2.0 * LEVEL_MEMORY))
@@ -78,9 +80,9 @@ def follow(field: Struct, reading: Struct, local_time: float, ordinary: bool, fo
         field.level = reading.signal[LEVEL]
     if np.isnan(local_time):
         return
-    for signal in (VALUE, LEVEL):
-        if not np.isnan(reading.signal[signal]):
-            landmarks.add(field.landmarks[signal], reading.signal[signal])
+    for signal in range(LEVEL + 1):
+        if reading.landmark[signal] >= 0:
+            landmarks.add(field.landmarks[signal], reading.landmark[signal], reading.signal[signal])
     if field.active:
         absurd = 1000.0 * field.spread
         season.add(field.season, min(max(x, field.centre - absurd), field.centre + absurd), local_time)

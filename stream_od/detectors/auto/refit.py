@@ -130,9 +130,8 @@ def _refit_components(model: Model, which: int) -> None:
     pca.fade(components, schedule.retention(head.since_refit, min(64.0 + 2.0 * head.count, LONG_HALF_LIFE)))
     for j in range(len(unit)):
         unit[j] = model.fields[j].active and components.weight[j] >= 8.0
-    variances, directions = pca.decompose(components, unit)
     # With few records for their number of fields, the smallest components are mostly chance.
-    pca.invert(components, unit, variances, directions, RIDGE + (len(unit) / (head.count + 1.0)) ** 2)
+    pca.invert(components, unit, RIDGE + (len(unit) / (head.count + 1.0)) ** 2)
 
 
 @kernel
