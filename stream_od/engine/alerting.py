@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from stream_od.alert import Alert
 from stream_od.arrays import Floats
 from stream_od.engine import stream
-from stream_od.engine.findings import Event, Finding, number_in
+from stream_od.engine.findings import Event, Finding, number_in, strongest_first
 from stream_od.engine.incident import Incident, Moment
 from stream_od.engine.incidents import Flag, Incidents
 from stream_od.engine.roles import Roles
@@ -55,9 +56,10 @@ class Alerting:
         self, event: Event, findings: list[Finding], breaches: list[Finding], key: str | None, moment: Moment
     ) -> list[Finding] | None:
         """The findings that the rules let through, strongest first, or None if they leave nothing worth a flag."""
-        breached = {breach.field for breach in breaches}
-        others = (finding for finding in findings if finding.field not in breached or finding.kind != "outlier")
-        findings = breaches + sorted(others, key=lambda finding: finding.share, reverse=True)
+        if breaches:
+            breached = {breach.field for breach in breaches}
+            findings = [finding for finding in findings if finding.field not in breached or finding.kind != "outlier"]
+        findings = breaches + strongest_first(findings)
         if not self._settings.rules:
             return findings
         suppressors = [
@@ -84,8 +86,7 @@ class Alerting:
     ) -> Iterator[Alert]:
         flag = self._flag(event, findings, key, moment)
         if not self._settings.fold:
-            yield from flag.alone()
-            return
+            return flag.alone()
 
         def has_calmed(incident: Incident) -> bool:
             if event.key_records - incident.last_flagged <= stream.CALM_RECORDS:
@@ -94,14 +95,18 @@ class Alerting:
                 return True
             return bits_of(cells[self._names.index(incident.field)]) != GAP_BITS
 
-        self.ledger.incidents.prolong(event, flag.fields([finding for finding in findings if finding.kind == "stuck"]))
-        yield from self.ledger.incidents.resolve(event.key, moment, "recovered", has_calmed)
-        yield from self.ledger.incidents.fold(flag, self._bar(event))
+        return self.ledger.incidents.fold(flag, self._bar(event), has_calmed)
 
     def _bar(self, event: Event) -> float:
         """The evidence that chance alone reaches as many times a day as the user will bear."""
         chances = event.rate * 86_400 * self._partitions / self._settings.false_alerts_per_day
         return min(math.log10(chances), STRONG) if chances else 0.0
+
+    @property
+    def awaits_tick(self) -> bool:
+        """Whether the passing of time alone could bring an alert."""
+        ledger = self.ledger
+        return bool(ledger.muted_silences or ledger.muted_adoptions or ledger.incidents.storms.active)
 
     def handle(self, event: Event, findings: list[Finding], key: str | None, moment: Moment) -> Iterator[Alert]:
         """Any event but a flagged record. `key` is that of the record at which it happened."""
@@ -143,7 +148,7 @@ class Alerting:
         if self.screen(event, findings, [], label, moment):
             yield from self.flag(event, findings, label, moment)
         else:
-            self.ledger.muted_silences[event.key] = (event, findings[0]._replace(common=()))
+            self.ledger.muted_silences[event.key] = (event, replace(findings[0], common=()))
 
     def _review_silences(self, moment: Moment) -> Iterator[Alert]:
         for key, (event, finding) in list(self.ledger.muted_silences.items()):
@@ -151,7 +156,7 @@ class Alerting:
             if not self.rules.suppressor(finding, PACE_FIELD, label, moment.time):
                 del self.ledger.muted_silences[key]
                 silence = bits_of(number_in(finding.value) + moment.elapsed - event.elapsed)
-                yield from self.flag(event, [finding._replace(value=silence)], label, moment)
+                yield from self.flag(event, [replace(finding, value=silence)], label, moment)
 
     def _review_adoptions(self, moment: Moment) -> Iterator[Alert]:
         for fault in list(self.ledger.muted_adoptions.values()):

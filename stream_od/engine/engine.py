@@ -98,6 +98,8 @@ class Engine:
         alerting.look_up(scorer.names, scorer.texts)
         times, alerts = intake.records["time"], list[Alert]()
         for event, findings in scorer.run(cells, intake.records, stretches, LEARN):
+            if event.what == stream.TICK and not alerting.awaits_tick:
+                continue
             moment, key = self._moment(batch, event, float(times[event.row])), intake.label(event.row)
             if event.what != stream.FLAGGED:
                 alerts += alerting.handle(event, findings, key, moment)

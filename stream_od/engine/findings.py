@@ -2,15 +2,18 @@
 
 import struct
 from collections.abc import Sequence
-from typing import NamedTuple
+from operator import attrgetter
+
+import msgspec
 
 from stream_od.alert import Kind
 from stream_od.detectors.auto import explain
 
 _KINDS: dict[int, Kind] = {explain.STUCK: "stuck", explain.BURST: "burst", explain.SILENT: "silent"}
+_share = attrgetter("share")
 
 
-class Event(NamedTuple):
+class Event(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """See `stream.EVENT`."""
 
     what: int
@@ -26,7 +29,7 @@ class Event(NamedTuple):
     last_reason: int
 
 
-class Finding(NamedTuple):
+class Finding(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """One field's part in a flagged record, not yet put into words. See `explain.REASON`."""
 
     field: int
@@ -51,6 +54,10 @@ class Finding(NamedTuple):
     def deviation(self) -> float:
         """How far above the expected the value is, or NaN where either is no number."""
         return number_in(self.value) - number_in(self.expected)
+
+
+def strongest_first(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=_share, reverse=True)
 
 
 def number_in(bits: int) -> float:

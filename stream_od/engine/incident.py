@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import UNSET, UnsetType
@@ -16,7 +16,7 @@ CRITICAL = 8.0
 MOST_OFFSETS = 100
 
 
-class Moment(NamedTuple):
+class Moment(msgspec.Struct, frozen=True):
     """The record at which something happens."""
 
     source: Source

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import msgspec
 
@@ -19,14 +18,14 @@ MOST_INCIDENTS = 50_000
 """Beyond this many at once, the oldest expire."""
 
 
-class Flag(NamedTuple):
+class Flag(msgspec.Struct, frozen=True):
     """A flagged record, or a silence."""
 
     event: Event
     moment: Moment
     key: str | None
     findings: list[Finding]
-    """Strongest first."""
+    """Breaches of limits first, then the strongest."""
     name: Callable[[int], str]
     explain: Callable[[list[Finding]], tuple[str, list[Reason]]]
 
@@ -50,7 +49,7 @@ class Flag(NamedTuple):
         incident.evidence += max(score - math.log10(CALM_RECORDS * records_apart), 1.0) if incident.count else score
         incident.count += 1
         incident.peak, incident.last_flagged = max(incident.peak, score), self.event.key_records
-        incident.over_limit |= any(finding.cause == explain.LIMIT for finding in findings)
+        incident.over_limit |= bool(findings) and findings[0].cause == explain.LIMIT
         if len(incident.offsets) < MOST_OFFSETS:
             incident.offsets.append(self.moment.source.offset)
 
@@ -79,9 +78,28 @@ class Incidents(msgspec.Struct):
     def of_key(self, key: int) -> list[Incident]:
         return [self.by_id[identity] for identity in self.by_key.get(key, ())]
 
-    def fold(self, flag: Flag, bar: float) -> Iterator[Alert]:
+    def fold(self, flag: Flag, bar: float, has_calmed: Callable[[Incident], bool]) -> Iterator[Alert]:
         """Count a flag in the incidents that it continues, and start one for any cause that they do not cover."""
+        if incident := self._sole_cause(flag):
+            return self._count(incident, flag, flag.findings, bar, False)
+        return self._share_out(flag, bar, has_calmed)
+
+    def _sole_cause(self, flag: Flag) -> Incident | None:
+        """The key's only incident, if it is still going on and covers every finding. Most flags in a fault end here."""
+        identities = self.by_key.get(flag.event.key, ())
+        if len(identities) != 1:
+            return None
+        incident = self.by_id[identities[0]]
+        for finding in flag.findings:
+            if finding.kind != incident.kind or flag.name(finding.field) not in incident.fields:
+                return None
+        is_recent = flag.event.key_records - incident.last_flagged <= CALM_RECORDS
+        return incident if flag.findings and is_recent and incident.kind == "outlier" else None
+
+    def _share_out(self, flag: Flag, bar: float, has_calmed: Callable[[Incident], bool]) -> Iterator[Alert]:
         key = flag.event.key
+        self.prolong(flag.event, flag.fields([finding for finding in flag.findings if finding.kind == "stuck"]))
+        yield from self.resolve(key, flag.moment, "recovered", has_calmed)
         for kind, findings in flag.by_kind():
             known = [incident for incident in self.of_key(key) if incident.kind == kind]
             covered = set().union(*(incident.fields for incident in known))

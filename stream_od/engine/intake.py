@@ -54,7 +54,7 @@ def take_in(batch: Batch, settings: Settings, roles: Roles) -> Intake:
     records = np.zeros(len(batch), RECORD)
     codes, labels = _keys(batch.columns.get(settings.key) if settings.key else batch.keys, len(batch))
     if labels:
-        records["key"] = np.append(_hashes(labels), NO_KEY)[codes]
+        records["key"] = np.array([*map(key_hash, labels), NO_KEY])[codes]
     zone = ZoneInfo(settings.timezone)
     records["time"] = times = _times(batch, settings.time, zone)
     records["local_time"] = times if settings.timezone == "UTC" else times + _utc_offsets(times, zone)
@@ -69,9 +69,8 @@ def _keys(column: Column | None, length: int) -> tuple[Ints, list[str]]:
     return codes, labels
 
 
-def _hashes(labels: list[str]) -> Ints:
-    hashes = np.array([xxh3_64_intdigest(label.encode(errors="replace")) for label in labels], np.uint64)
-    return np.maximum((hashes >> np.uint64(1)).astype(np.int64), NO_KEY + 1)
+def key_hash(label: str | None) -> int:
+    return NO_KEY if label is None else xxh3_64_intdigest(label.encode(errors="replace")) >> 1 or NO_KEY + 1
 
 
 def _times(batch: Batch, field: str | None, zone: ZoneInfo) -> Floats:

@@ -1,6 +1,7 @@
 """Drives the compiled loop: grows its arrays as fields and keys arrive, within the memory budget."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from stream_od.engine.intake import Intake
 from stream_od.engine.roles import Roles, looks_like_time
 from stream_od.engine.stream import FIRST_OWN, KEY, RECORD, Scratch, Stream
 from stream_od.errors import IncompatibleModelError
-from stream_od.records.cells import Texts
+from stream_od.records.cells import Texts, cell
 from stream_od.settings import Settings
 from stream_od.state.layout import resized
 from stream_od.state.profile import PROFILE
@@ -33,12 +34,6 @@ KEYS_SHARE = 0.75
 """The share of the memory budget that keys' profiles may fill. Models get the rest."""
 
 
-def _timeless_record() -> Structs:
-    record = np.zeros(1, RECORD)
-    record["time"] = record["local_time"] = np.nan
-    return record
-
-
 class Scorer:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.roles = settings, Roles(settings)
@@ -48,12 +43,12 @@ class Scorer:
         """The text behind every category value that a model counts, and some more."""
         self._texts_kept = 0
         self.stream, self._scratch = Stream.empty(), Scratch.for_fields(0)
-        self._record = _timeless_record()
+        self._record = np.zeros(1, RECORD)
         self._apply_settings()
 
     def __getstate__(self) -> dict[str, Any]:
         """Scratch space is no part of a copy, so two copies are equal if they have learned the same."""
-        return vars(self) | {"_scratch": Scratch.for_fields(len(self.stream.columns)), "_record": _timeless_record()}
+        return vars(self) | {"_scratch": Scratch.for_fields(len(self.stream.columns)), "_record": np.zeros(1, RECORD)}
 
     def total(self, name: str) -> int:
         return int(self.stream.head[name][0])
@@ -78,15 +73,25 @@ class Scorer:
         self, cells: Floats, records: Structs, stretches: list[Stretch], task: int
     ) -> Iterator[tuple[Event, list[Finding]]]:
         """Fill in the records' scores, and yield what happens on the way."""
+        for _ in self._steps(cells, records, stretches, task):
+            logged, reasons = self._scratch.log[0].item()
+            findings = list(starmap(Finding, self._scratch.reasons[:reasons].tolist()))
+            for event in starmap(Event, self._scratch.events[:logged].tolist()):
+                yield event, findings[event.first_reason : event.last_reason]
+
+    def run_silently(self, cells: Floats, records: Structs, stretches: list[Stretch], task: int) -> None:
+        """Only fill in the scores."""
+        for _ in self._steps(cells, records, stretches, task):
+            pass
+
+    def _steps(self, cells: Floats, records: Structs, stretches: list[Stretch], task: int) -> Iterator[None]:
+        """Pauses whenever the log is to be read."""
         for start, stop, width in stretches:
             if width != len(self.stream.columns):
                 self._widen(width)
             while start < stop:
                 start = loop.process(self.stream, self._scratch, cells, records, start, stop, task)
-                logged, reasons = self._scratch.log[0].item()
-                findings = list(map(Finding._make, self._scratch.reasons[:reasons].tolist()))
-                for event in map(Event._make, self._scratch.events[:logged].tolist()):
-                    yield event, findings[event.first_reason : event.last_reason]
+                yield
                 if start < stop and task == LEARN:
                     self._make_room()
 
@@ -94,13 +99,17 @@ class Scorer:
         """Whether a field without a place may yet get one."""
         return self.roles.is_scored(name) and name not in self.fields.refused
 
-    def run_one(self, row: list[float], texts: Texts, task: int) -> float:
-        """Score a record that has no key, no time and no new field, without the cost of reading the log."""
+    def run_one(self, values: Mapping[str, object], key: int, time: float, task: int) -> float:
+        """Score a flat record that brings no new field, without the cost of a batch. Its time counts as local."""
+        texts: Texts = {}
+        row = np.array([[cell(values.get(name), texts) for name in self.names]])
         if task == LEARN:
             self.fields.records += 1
             if texts:
                 self.remember(texts)
-        loop.process(self.stream, self._scratch, np.array([row]), self._record, 0, 1, task)
+        self._record[0] = key, time, time, 0.0, False, False, False
+        while not loop.process(self.stream, self._scratch, row, self._record, 0, 1, task):
+            self._make_room()
         return float(self._record["score"][0])
 
     def remember(self, texts: Texts) -> None:

@@ -11,12 +11,15 @@ from stream_od.alert import Reason
 from stream_od.arrays import Floats
 from stream_od.detectors.tasks import EXPLAIN, LEARN
 from stream_od.engine.engine import Engine
-from stream_od.engine.intake import take_in
+from stream_od.engine.findings import strongest_first
+from stream_od.engine.intake import key_hash, take_in
+from stream_od.engine.stream import NO_KEY
 from stream_od.engine.wording import Wording
 from stream_od.estimators.base import OnlineDetector, Record, batch_of
 from stream_od.formats.model_file import read_model, write_model
 from stream_od.records.batch import Batch, flatten
-from stream_od.records.cells import Texts, cell
+from stream_od.records.labels import label
+from stream_od.records.times import seconds
 from stream_od.settings import Settings
 
 
@@ -53,7 +56,7 @@ class Detector(OnlineDetector):
     def _use(self, engine: Engine) -> None:
         settings = engine.settings
         self._engine = engine
-        self._is_plain = not (settings.key or settings.time or settings.missing or settings.hides_values)
+        self._is_plain = not (settings.missing or settings.hides_values) and settings.timezone == "UTC"
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model atomically, in the format of `--save-model`."""
@@ -72,8 +75,7 @@ class Detector(OnlineDetector):
         intake = take_in(batch_of(x), scorer.settings, scorer.roles)
         cells, stretches = scorer.arrange(intake, EXPLAIN)
         findings = [finding for _, found in scorer.run(cells, intake.records, stretches, EXPLAIN) for finding in found]
-        findings.sort(key=lambda finding: finding.share, reverse=True)
-        return Wording(scorer.names, scorer.texts | intake.texts, scorer.roles).explain(findings)[1]
+        return Wording(scorer.names, scorer.texts | intake.texts, scorer.roles).explain(strongest_first(findings))[1]
 
     def _field_names(self) -> list[str]:
         return self._engine.scorer.names
@@ -88,20 +90,17 @@ class Detector(OnlineDetector):
         scorer = self._engine.scorer
         intake = take_in(batch, scorer.settings, scorer.roles)
         cells, stretches = scorer.arrange(intake, task)
-        for _ in scorer.run(cells, intake.records, stretches, task):
-            pass
+        scorer.run_silently(cells, intake.records, stretches, task)
         return np.array(intake.records["score"])
 
     def _run_record(self, x: Record, task: int) -> float:
         """Skips the building of a batch, which would cost ten times what the score does."""
         if not self._is_plain:
             return super()._run_record(x, task)
-        scorer = self._engine.scorer
-        places, row, texts = scorer.fields.places, [math.nan] * len(scorer.names), Texts()
-        for name, value in flatten(x):
-            place = places.get(name)
-            if place is not None:
-                row[place] = cell(value, texts)
-            elif task == LEARN and value is not None and scorer.awaits(name):
+        scorer, values = self._engine.scorer, dict(flatten(x))
+        for name in values.keys() - scorer.fields.places.keys() if task == LEARN else ():
+            if values[name] is not None and scorer.awaits(name):
                 return super()._run_record(x, task)
-        return scorer.run_one(row, texts, task)
+        key = key_hash(label(values.get(self.key))) if self.key else NO_KEY
+        time = float(seconds([values.get(self.time)])[0]) if self.time else math.nan
+        return scorer.run_one(values, key, time, task)

@@ -24,7 +24,7 @@ class PaperDetector(OnlineDetector):
         if half_life is not None and not half_life >= 10:
             raise ValueError(f"half_life is a number of records, 10 or more, or None; not {half_life!r}")
         self.half_life = half_life
-        self._fields, self._parts = Fields(), np.zeros(0)
+        self._fields = Fields()
 
     def _new_progress(self) -> Structs:
         progress = np.zeros(1, PROGRESS)
@@ -38,8 +38,8 @@ class PaperDetector(OnlineDetector):
         return self
 
     def explain_one(self, x: Record) -> list[Reason]:
-        parts, values = np.zeros(len(self._parts)), dict(flatten(x))
-        self._process(self._row(x), SCORE, np.zeros(1), parts)
+        parts, values = np.zeros(len(self._fields.places)), dict(flatten(x))
+        self._process(self._row(values), SCORE, np.zeros(1), parts)
         sizes, names = np.abs(parts), list(self._fields.places)
         return [
             Reason(names[j], value, self._usual(j, value, parts[j]), float(sizes[j] / sizes.sum()), self._name)
@@ -51,30 +51,29 @@ class PaperDetector(OnlineDetector):
         return list(self._fields.places)
 
     def _run_record(self, x: Record, task: int) -> float:
+        values = dict(flatten(x))
         if task == LEARN:
-            if not self._fields.places.keys() >= dict(flatten(x)).keys():
+            if not self._fields.places.keys() >= values.keys():
                 return super()._run_record(x, task)
             self._fields.records += 1
-        score = np.zeros(1)
-        self._process(self._row(x, task), task, score, self._parts if task == LEARN else self._parts.copy())
-        return float(score[0])
+        score = np.empty(1)
+        self._process(self._row(values, task), task, score, np.empty(len(self._fields.places)))
+        return score.item()
 
-    def _row(self, x: Record, task: int = SCORE) -> Floats:
-        values = dict(flatten(x))
+    def _row(self, values: dict[str, object], task: int = SCORE) -> Floats:
         return np.array([[self._cell(values.get(name), task) for name in self._fields.places]])
 
     def _run_batch(self, batch: Batch, task: int) -> Floats:
         columns = {name: Cells(self._cells(column, task), column.rows) for name, column in batch.columns.items()}
-        whole = [Stretch(0, len(batch), len(self._parts))]
-        stretches = self._fields.admit(columns, len(batch)) if task == LEARN else whole
+        known = len(self._fields.places)
+        stretches = self._fields.admit(columns, len(batch)) if task == LEARN else [Stretch(0, len(batch), known)]
         cells, scores = self._fields.matrix(columns, len(batch)), np.zeros(len(batch))
         for start, stop, width in stretches:
-            if width > len(self._parts):
+            if width > known:
                 # A new field plays no part in the score of the record that brings it.
-                self._process(cells[start : start + 1], SCORE, first := np.zeros(1), self._parts)
-                self._parts = np.zeros(width)
-                self._widen(width)
-                self._process(cells[start:stop], task, scores[start:stop], self._parts)
+                self._process(cells[start : start + 1], SCORE, first := np.zeros(1), np.zeros(known))
+                self._widen(known := width)
+                self._process(cells[start:stop], task, scores[start:stop], np.zeros(width))
                 scores[start] = first[0]
             else:
                 self._process(cells[start:stop], task, scores[start:stop], np.zeros(width))
