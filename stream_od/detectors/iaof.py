@@ -147,5 +147,5 @@ def process(state: State, cells: Floats, task: int, scores: Floats, parts: Float
         scores[i] = 1.0 - ordinary / (2 * len(fields) - 1) if len(fields) and state.progress[0].count else 0.0
         if task == LEARN:
             _learn(state, cells[i])
-            if progress.advance(state.progress[0]):
+            if progress.advance(state.progress[0], 1):
                 refresh(state, parts)

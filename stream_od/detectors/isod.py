@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_od.arrays import Floats, Structs
+from stream_od.arrays import Floats, Struct, Structs
 from stream_od.detectors import progress
 from stream_od.detectors.tasks import LEARN
-from stream_od.kernel import kernel, pinned
+from stream_od.kernel import allocating_kernel, inlined_kernel, kernel, pinned
 from stream_od.state import moments, sketch
 from stream_od.state.hashing import number
 from stream_od.state.layout import struct
@@ -32,28 +32,48 @@ def refresh(state: State) -> None:
         field.skewness = moments.skewness(field.moments)
 
 
-@pinned
+@inlined_kernel
+def _rarity(field: Struct, x: float, task: int) -> float:
+    """One in how many values is as far out as x, on the side that the field leans to."""
+    if np.isnan(x):
+        return 1.0
+    held, place = field.sketch, sketch.position(field.sketch, x)
+    below, above = sketch.tails_at(held, place, x)
+    rarity = held.total / max(above if field.skewness > 0.0 else below, 1.0)  # a new extreme counts itself
+    if task == LEARN:
+        sketch.add_at(held, place, x, 1.0)
+        moments.add(field.moments, x)
+    return max(rarity, 1.0)
+
+
 @kernel
-def process(state: State, cells: Floats, task: int, scores: Floats, parts: Floats) -> None:
-    """Score each row. `parts` is left with each field's part in the last row's score."""
+def _add_parts(field: Struct, cells: Floats, task: int, rarities: Floats, scores: Floats) -> float:
+    """Add one field's part to each score, and return the last. The processor overlaps more of two short loops."""
+    part = 0.0
     for i in range(len(cells)):
-        score = 0.0
+        rarities[i] = _rarity(field, number(cells[i]), task)
+    for i in range(len(cells)):
+        part = math.log2(rarities[i]) * abs(field.skewness)
+        scores[i] += part
+    return part
+
+
+@pinned
+@allocating_kernel
+def process(state: State, cells: Floats, task: int, scores: Floats, parts: Floats) -> None:
+    """Score each row. `parts` is left with each field's part in the last row's score.
+
+    Fields know nothing of each other, so each in turn takes all the rows up to the next refresh.
+    """
+    seen, start, rarities = state.progress[0], 0, np.empty(LONGEST_INTERVAL)
+    scores[:] = 0.0
+    while start < len(cells):
+        stop = min(start + (max(seen.due - seen.count, 1) if task == LEARN else LONGEST_INTERVAL), len(cells))
         for j in range(len(state.fields)):
-            field, x, part = state.fields[j], number(cells[i, j]), 0.0
-            if not np.isnan(x):
-                held, place = field.sketch, sketch.position(field.sketch, x)
-                if field.skewness:
-                    below, above = sketch.tails_at(held, place, x)
-                    tail = max(above if field.skewness > 0.0 else below, 1.0)  # a new extreme counts itself
-                    part = max(math.log2(held.total / tail), 0.0) * abs(field.skewness)
-                if task == LEARN:
-                    sketch.add_at(held, place, x, 1.0)
-                    moments.add(field.moments, x)
-            parts[j] = part
-            score += part
-        scores[i] = score
-        if task == LEARN and progress.advance(state.progress[0]):
+            parts[j] = _add_parts(state.fields[j], cells[start:stop, j], task, rarities, scores[start:stop])
+        if task == LEARN and progress.advance(seen, stop - start):
             refresh(state)
+        start = stop
 
 
 @kernel

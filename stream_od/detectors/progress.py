@@ -9,9 +9,9 @@ PROGRESS = struct(half_life=float, count=int, refreshed=int, due=int)
 
 
 @kernel
-def advance(progress: Struct) -> bool:
-    """Count a record, and return whether a refresh is due."""
-    progress.count += 1
+def advance(progress: Struct, records: int) -> bool:
+    """Count records, and return whether a refresh is due."""
+    progress.count += records
     return progress.count >= progress.due
 
 

@@ -85,5 +85,5 @@ def process(state: State, cells: Floats, task: int, scores: Floats, parts: Float
             scores[i] = max(scores[i], abs(parts[j]))
         if task == LEARN:
             pca.add(components, point, deviation, 1.0)
-            if progress.advance(state.progress[0]):
+            if progress.advance(state.progress[0], 1):
                 refresh(state)
