@@ -10,12 +10,13 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from confluent_kafka import Consumer, Producer
@@ -29,12 +30,22 @@ from tests.kafka.broker import broker
 from tests.kafka.rig import Process, Rig, wait_until
 from tests.servers import RegistryStandIn, avro_record
 
-BACKLOG = 600_000
+BACKLOG = 1_000_000
+TRICKLE_RATE, TRICKLE_SECONDS = 1000, 10
 WARM_UP = 3000
 TICK_SECONDS = 0.002
+THROUGHPUT = "records a CPU second"
 
 Encode = Callable[[dict[str, float]], bytes]
-Figures = Iterator[tuple[str, str]]
+
+
+class Figure(NamedTuple):
+    measure: str
+    value: float
+    form: str = ",.0f"
+
+
+Figures = Iterator[Figure]
 
 
 def as_json(record: dict[str, float]) -> bytes:
@@ -76,17 +87,38 @@ def cpu_seconds(workers: Sequence[Process]) -> float:
     return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
 
 
+def share_of_core(workers: Sequence[Process], meanwhile: Callable[[], object]) -> float:
+    began, before = time.monotonic(), cpu_seconds(workers)
+    meanwhile()
+    return (cpu_seconds(workers) - before) / (time.monotonic() - began)
+
+
 def megabytes(worker: Process) -> float:
     return int(Path(f"/proc/{worker.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def warmed_up(rig: Rig, feed: Feed, count: int = 1) -> list[Process]:
-    """Workers whose start-up is behind them."""
-    workers = [rig.start() for _ in range(count)]
+@contextmanager
+def on_one_core(number: int = 0) -> Iterator[None]:
+    """Holds for this thread meanwhile, and for good for the threads and processes that it starts."""
+    cores = sorted(os.sched_getaffinity(0), reverse=True)
+    os.sched_setaffinity(0, [cores[number % len(cores)]])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def warmed_up(rig: Rig, feed: Feed, workers: list[Process], records: int = 0) -> list[Process]:
+    """The workers, once their start-up is behind them."""
     wait_until(lambda: all(worker.said("]: ") for worker in workers))
-    feed.send(WARM_UP * rig.partitions)
-    rig.await_caught_up()
+    feed.send(records or WARM_UP * rig.partitions)
+    rig.await_caught_up(seconds=300)
     return workers
+
+
+def pinned_worker(rig: Rig, number: int) -> Process:
+    with on_one_core(number):
+        return rig.start()
 
 
 @contextmanager
@@ -97,12 +129,14 @@ def reading(rig: Rig, suffix: str = "", start: str = "earliest") -> Iterator[Con
         yield it
 
 
-def backlog(rig: Rig, partitions: int = 1, workers: int = 1, encode: Encode = as_json, size: int = BACKLOG) -> Figures:
-    """The workers are frozen while the backlog is written, so that only their work on it is counted."""
+def throughput(
+    rig: Rig, size: int = BACKLOG, partitions: int = 1, workers: int = 1, keys: int = 0, encode: Encode = as_json
+) -> Figures:
+    """On a backlog, and then on a trickle. The workers are frozen while the backlog is written."""
     rig.kafka |= {"session_timeout_seconds": 60, "transaction_timeout_seconds": 60}
     rig.create(partitions)
-    feed = Feed(rig, encode)
-    running = warmed_up(rig, feed, workers)
+    feed = Feed(rig, encode, keys=keys)
+    running = warmed_up(rig, feed, [pinned_worker(rig, number) for number in range(workers)])
     for worker in running:
         worker.send_signal(signal.SIGSTOP)
     feed.send(size)
@@ -110,19 +144,28 @@ def backlog(rig: Rig, partitions: int = 1, workers: int = 1, encode: Encode = as
     for worker in running:
         worker.send_signal(signal.SIGCONT)
     rig.await_caught_up(seconds=300)
-    yield "records a CPU second", f"{size / (cpu_seconds(running) - before):,.0f}"
+    yield Figure(THROUGHPUT, size / (cpu_seconds(running) - before))
+    feed.stream(TRICKLE_RATE, 2)  # a snapshot of the backlog may still be under way
+    share = share_of_core(running, lambda: feed.stream(TRICKLE_RATE, TRICKLE_SECONDS))
+    yield Figure(f"share of a core at {TRICKLE_RATE:,} records a second", share, ".1%")
 
 
 def with_scores(rig: Rig) -> Figures:
     rig.settings["scores_topic"] = f"{rig.topic}.scores"
-    yield from backlog(rig, size=BACKLOG // 3)
+    yield from throughput(rig, BACKLOG // 4)
 
 
 def from_avro(rig: Rig) -> Figures:
     with RegistryStandIn() as registry:
         rig.settings["registry.url"] = registry.url
         schema = avro_record(**{f"f{j}": "double" for j in range(10)})
-        yield from backlog(rig, encode=registry.serializer(schema), size=BACKLOG // 3)
+        yield from throughput(rig, BACKLOG // 2, encode=registry.serializer(schema))
+
+
+def storm(rig: Rig) -> Figures:
+    """Every record breaks a hard limit, and publishes an alert of its own."""
+    rig.settings |= {"fold": False, "rules": [{"field": "f0", "max": -100}]}
+    yield from throughput(rig, BACKLOG // 20)
 
 
 def by_hand(rig: Rig, size: int = BACKLOG // 10) -> Figures:
@@ -142,11 +185,12 @@ def by_hand(rig: Rig, size: int = BACKLOG // 10) -> Figures:
                 count -= 1
         producer.flush()
 
-    with reading(rig) as consumer:
+    with on_one_core(), reading(rig) as consumer:
         score(consumer, WARM_UP)
         before = time.process_time()
         score(consumer, size)
-        yield "records a CPU second", f"{size / (time.process_time() - before):,.0f}"
+        spent = time.process_time() - before
+    yield Figure(THROUGHPUT, size / spent)
 
 
 def latency(rig: Rig, rate: int = 10_000, seconds: int = 30) -> Figures:
@@ -154,67 +198,87 @@ def latency(rig: Rig, rate: int = 10_000, seconds: int = 30) -> Figures:
     rig.settings["fold"] = False
     rig.create()
     feed, delays = Feed(rig, spike_every=499), []
-    workers = warmed_up(rig, feed)
+    workers = warmed_up(rig, feed, [rig.start()])
     with reading(rig, ".alerts", "latest") as alerts, ThreadPoolExecutor() as pool:
         wait_until(lambda: alerts.poll(0.5) or alerts.assignment())
         feed.stream(rate, 2)
         while alerts.poll(0.5):
             pass
-        before, streaming = cpu_seconds(workers), pool.submit(feed.stream, rate, seconds)
+        streaming = pool.submit(share_of_core, workers, lambda: feed.stream(rate, seconds))
         while (message := alerts.poll(0.5)) or not streaming.done():
             if message:
                 delays.append(time.time() - datetime.fromisoformat(json.loads(message.value())["time"]).timestamp())
-    quantiles = ", ".join(f"{delay * 1000:.0f}" for delay in np.quantile(delays, [0.5, 0.99, 1]))
-    yield f"median, p99 and longest of {len(delays)} alerts, in ms", quantiles
-    yield f"share of a core at {rate:,} records a second", f"{(cpu_seconds(workers) - before) / seconds:.0%}"
+    for name, quantile in {"median": 0.5, "p99": 0.99, "longest": 1}.items():
+        yield Figure(f"{name} of {len(delays)} alerts, in ms", 1000 * np.quantile(delays, quantile))
+    yield Figure(f"share of a core at {rate:,} records a second", streaming.result(), ".1%")
 
 
-def idle(rig: Rig, seconds: int = 15) -> Figures:
+def idle(rig: Rig, seconds: int = 20) -> Figures:
     rig.create()
-    workers = warmed_up(rig, Feed(rig))
-    before = cpu_seconds(workers)
-    time.sleep(seconds)
-    yield "share of a core", f"{(cpu_seconds(workers) - before) / seconds:.1%}"
+    workers = warmed_up(rig, Feed(rig), [rig.start()])
+    yield Figure("share of a core", share_of_core(workers, lambda: time.sleep(seconds)), ".1%")
 
 
-def soak(rig: Rig, rate: int = 2000, minutes: int = 30, step: int = 3) -> Figures:
+def soak(rig: Rig, rate: int = 2000, seconds: int = 1800, steps: int = 10, snapshots: int = 30) -> Figures:
+    """A backlog first gives the keys their models, so that any growth afterwards is a leak."""
+    rig.kafka["snapshot_seconds"] = seconds / snapshots
     rig.create(partitions=4)
     feed = Feed(rig, keys=1000)
-    [worker] = warmed_up(rig, feed)
-    for minute in range(step, minutes + 1, step):
-        feed.stream(rate, 60 * step)
-        yield f"resident MB after {minute} minutes", f"{megabytes(worker):.1f}"
+    [worker] = warmed_up(rig, feed, [rig.start()], records=2 * BACKLOG)
+    with ThreadPoolExecutor() as pool:
+        for step in range(1, steps + 1):
+            streaming, samples = pool.submit(feed.stream, rate, seconds / steps), []
+            while not wait([streaming], timeout=0.1).done:
+                samples.append(megabytes(worker))
+            streaming.result()
+            minute = f"up to minute {step * seconds / steps / 60:.3g}"
+            yield Figure(f"median resident MB {minute}", np.median(samples))
+            yield Figure(f"most resident MB {minute}", max(samples))
     rig.await_caught_up()
 
 
 CASES: dict[str, Callable[[Rig], Figures]] = {
     "by-hand": by_hand,
-    "json": backlog,
+    "json": throughput,
     "avro": from_avro,
     "scores": with_scores,
-    "64-partitions": partial(backlog, partitions=64),
-    "2-partitions": partial(backlog, partitions=2),
-    "2-workers": partial(backlog, partitions=2, workers=2),
+    "storm": storm,
+    "1000-keys": partial(throughput, size=2 * BACKLOG, keys=1000),
+    "million-keys": partial(throughput, size=2 * BACKLOG, keys=1_000_000),
+    "64-partitions": partial(throughput, partitions=64),
+    "2-partitions": partial(throughput, partitions=2),
+    "2-workers": partial(throughput, partitions=2, workers=2),
     "latency": latency,
     "idle": idle,
     "soak": soak,
 }
+USUAL_CASES = [name for name in CASES if name != "soak"]
+
+
+def run_cases(names: Sequence[str] = USUAL_CASES) -> None:
+    """Print a table of the cases. With `by-hand` and `json` among them, its last row is their ratio."""
+    compile_kernels()
+    print_header("Case", "Measure", "Result", "Load average")
+    rates = {}
+    with broker() as address, tempfile.TemporaryDirectory() as folder:
+        for name in names:
+            with closing(Rig(address, Path(folder))) as rig:
+                rig.settings, rig.kafka = {"from": "earliest"}, {}
+                for measure, value, form in CASES[name](rig):
+                    print_row(name, measure, format(value, form), f"{os.getloadavg()[0]:.1f}")
+                    if measure == THROUGHPUT:
+                        rates[name] = value
+    if {"json", "by-hand"} <= rates.keys():
+        print_row("json", "times as fast as by-hand", f"{rates['json'] / rates['by-hand']:.1f}", "")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}; by default, all but soak")
-    names = parser.parse_args().cases or [name for name in CASES if name != "soak"]
+    names = parser.parse_args().cases or USUAL_CASES
     if unknown := set(names) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")
-    compile_kernels()
-    print_header("Case", "Measure", "Result", "Load average")
-    with broker() as address, tempfile.TemporaryDirectory() as folder:
-        for name in names:
-            with closing(Rig(address, Path(folder))) as rig:
-                rig.settings, rig.kafka = {"from": "earliest"}, {}
-                for figure in CASES[name](rig):
-                    print_row(name, *figure, f"{os.getloadavg()[0]:.1f}")
+    run_cases(names)
 
 
 if __name__ == "__main__":

@@ -146,7 +146,7 @@ class Rig:
 
     def config_file(self):
         tables = {"brokers": self.brokers, "topic": self.topic} | self.settings
-        lines = [f"{name} = {json.dumps(value)}" for name, value in tables.items()]
+        lines = [f"{name} = {json.dumps(value, separators=(', ', ' = '))}" for name, value in tables.items()]
         lines += [f"kafka.{name} = {json.dumps(value)}" for name, value in self.kafka.items()]
         path = self.folder / f"{uuid.uuid4().hex}.toml"
         path.write_text("\n".join(lines))
