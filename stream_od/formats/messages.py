@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -11,10 +11,12 @@ import msgspec
 import numpy as np
 
 from stream_od.arrays import Floats, Ints
+from stream_od.formats.json_alike import columns_like
 from stream_od.records import limits
 from stream_od.records.batch import Batch, Column, flatten
 from stream_od.records.limits import OverLimitError
 from stream_od.records.values import plain
+from stream_od.records.vectors import FEW
 
 Reading = dict[str, Any] | str | None
 """A record, the reason why a message is none, or None for a tombstone."""
@@ -50,12 +52,21 @@ def decode_messages(
     read_all: Callable[[Sequence[bytes | None]], list[Reading]] | None = None,
 ) -> Decoded:
     """Decode JSON objects, or what `read_all` reads. None is a tombstone. `times` are in seconds, NaN where unknown."""
+    placed = Batch(
+        np.asarray(offsets, dtype=np.int64),
+        {},
+        lambda row: _record_in(values[row]),
+        None if keys is None else Column(list(keys)),
+        None if times is None else np.asarray(times, dtype=np.float64),
+    )
+    if read_all is None and (columns := _columns_if_alike(values)):
+        return Decoded(replace(placed, columns=columns), [])
     readings = (read_all or _read_all)(values)
     try:
-        batch = _gather(readings, offsets, keys, times)
+        batch = _gather(readings, placed)
     except OverLimitError:
         readings = list(map(within_limits, readings))
-        batch = _gather(readings, offsets, keys, times)
+        batch = _gather(readings, placed)
     if len(batch) == len(values):
         return Decoded(batch, [])
     rejected = [
@@ -66,25 +77,40 @@ def decode_messages(
     return Decoded(batch, rejected, readings.count(None))
 
 
-def _gather(
-    readings: list[Any],
-    offsets: Sequence[int] | Ints,
-    keys: Sequence[object] | None,
-    times: Sequence[float] | Floats | None,
-) -> Batch:
+def _columns_if_alike(values: Sequence[Any]) -> dict[str, Column] | None:
+    if len(values) >= FEW and _are_small(values) and isinstance(first := read_json(values[0]), dict):
+        return columns_like(first, values)
+    return None
+
+
+def _record_in(raw: bytes | None) -> dict[str, Any]:
+    """Few records are ever shown, so those are decoded again. Only a stack that is nearly full can fail that."""
+    reading = read_json(raw)
+    return dict(plain(reading)) if isinstance(reading, dict) else {}
+
+
+def _gather(readings: list[Any], placed: Batch) -> Batch:
+    """The readings that are records, with their offsets, keys and times from `placed`."""
     is_record = [type(reading) is dict for reading in readings]
     kept = np.frombuffer(bytes(is_record), dtype=np.bool_)
     return Batch.from_records(
         list(compress(readings, is_record)),
-        np.asarray(offsets, dtype=np.int64)[kept],
-        None if keys is None else Column(list(compress(keys, is_record))),
-        None if times is None else np.asarray(times, dtype=np.float64)[kept],
+        placed.offsets[kept],
+        None if placed.keys is None else Column(list(compress(placed.keys.values, is_record))),
+        None if placed.times is None else placed.times[kept],
     )
 
 
+def _are_small(values: Sequence[Any]) -> bool:
+    try:
+        return max(map(len, values), default=0) < limits.CHECK_AT_ONCE_BYTES
+    except TypeError:  # A tombstone.
+        return False
+
+
 def _read_all(values: Sequence[Any]) -> list[Reading]:
-    with suppress(TypeError, *_DECODE_ERRORS):  # Most batches hold only small, sound records, and no tombstone.
-        if max(map(len, values), default=0) < limits.CHECK_AT_ONCE_BYTES:
+    if _are_small(values):
+        with suppress(*_DECODE_ERRORS):
             return list(map(_decode_object, values))
     return list(map(read_json, values))
 

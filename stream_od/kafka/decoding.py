@@ -24,7 +24,7 @@ class Decoder:
         return decode_messages(
             [record.value for record in records],
             [record.offset for record in records],
-            unframer.keys(keys) if unframer else keys,
+            (unframer.keys(keys) if unframer else keys) if any(keys) else None,
             np.where(stamps < 0, math.nan, stamps / 1000),
             unframer.read_all if unframer else None,
         )

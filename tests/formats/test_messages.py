@@ -1,11 +1,14 @@
 import json
+import random
 import subprocess
 import sys
 
 import pytest
 
-from stream_od.formats.messages import decode_messages
+from stream_od.formats.json_alike import columns_like
+from stream_od.formats.messages import decode_messages, read_json
 from stream_od.records import limits
+from stream_od.records.vectors import FEW
 from tests.records.reading import rows_of
 
 GOOD = b'{"a": 1}'
@@ -61,6 +64,62 @@ def test_each_limit_is_exact_and_costs_only_its_record(build, limit, reason):
     decoded = decode_messages([GOOD, build(limit), build(limit + 1), GOOD], range(4))
     assert decoded.batch.offsets.tolist() == [0, 1, 3]
     assert [rejection.reason for rejection in decoded.rejected] == [reason]
+
+
+USUAL = {"x": "1.25", "n": "7", "s": '"pump"', "in": '{"y": 0.5, "z": [1, 2]}', "é": "1.7e9"}
+ODD_VALUES = [
+    *("null", "true", "0", "-0", "-0.0", "20", "1e-400", "1e300", "1e999", "NaN", "9" * 30, "9" * 400, "tru", ""),
+    *(str(sign * (2**53 + step)) for sign in (1, -1) for step in (-1, 0, 1)),
+    *('"7"', '""', '"n/a"', '"2027-01-02T03:04:05Z"', r'"\ud800"', "[]", "{}", '{"y": "high"}', "[" * 40 + "]" * 40),
+]
+ODD_NAMES = ["", "m0", "in.y", "x", r"\u0078", r"a\"b", r"\n", "n" * 513]
+
+
+def message_of(members):
+    return ("{" + ", ".join(f'"{name}": {value}' for name, value in members) + "}").encode()
+
+
+def mostly_alike(seed):
+    """A run of one shape, in which a few messages have an odd value, order or member."""
+    rng, usual = random.Random(seed), list(USUAL.items())
+    if rng.random() < 0.3:
+        usual.append((rng.choice(ODD_NAMES), rng.choice(["2.5", *ODD_VALUES])))
+    messages = [message_of(usual)] * FEW
+    for row in rng.sample([0, 1, 9, FEW - 1], rng.randrange(3)):
+        odd = rng.sample(usual, len(usual))
+        changed = [(odd[0][0], rng.choice(ODD_VALUES)), *odd[1:]]
+        others = [message_of(odd[1:]), message_of([*odd, (rng.choice(ODD_NAMES), "3")]), GOOD + GOOD, b"[]", b"", None]
+        messages[row] = message_of(changed) if rng.random() < 0.8 else rng.choice(others)
+    return messages
+
+
+def all_readings(decoded):
+    batch = decoded.batch
+    by_field = {
+        name: (
+            batch.spellings(name),
+            batch.labels(name).tolist(),
+            column.cells({}).tobytes(),
+            column.seconds().tobytes(),
+        )
+        for name, column in batch.columns.items()
+    }
+    records = [json.dumps(batch.record(row)) for row in range(len(batch))]
+    return batch.offsets.tolist(), rows_of(batch), by_field, records, decoded.rejected, decoded.tombstones
+
+
+def test_messages_that_are_alike_read_as_they_do_one_by_one():
+    taken = 0
+    for messages in map(mostly_alike, range(300)):
+        one_by_one = decode_messages(messages, range(FEW), read_all=lambda values: list(map(read_json, values)))
+        assert all_readings(decode_messages(messages, range(FEW))) == all_readings(one_by_one), set(messages)
+        if len(one_by_one.batch) == FEW:
+            taken += columns_like(read_json(messages[0]), messages) is not None
+    assert 100 < taken < 250, "both ways should be tried"
+
+
+def test_records_without_members_are_kept():
+    assert rows_of(decode_messages([b"{}"] * FEW, range(FEW)).batch) == [{}] * FEW
 
 
 UNDER_A_MEMORY_CAP = """
