@@ -73,7 +73,9 @@ def explain(failures: list[Exception], brokers: str, settings: KafkaSettings) ->
     """Why no connection could be made."""
     for failure in failures:
         if isinstance(failure, LOGIN_ERRORS):
-            return StreamOdError(f"Kafka refused the login ({failure}): check {_LOGIN_SETTINGS}")
+            # The client puts the error's name before the broker's words, and `str` would do so again.
+            cause = failure.args[0] if failure.args else failure
+            return StreamOdError(f"Kafka refused the login ({cause}): check {_LOGIN_SETTINGS}")
     for failure in failures:
         if "[SSL" in str(failure):
             return UnreachableError(f"TLS with {brokers} failed ({failure}): check kafka.tls and security_protocol")

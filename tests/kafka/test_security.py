@@ -71,7 +71,7 @@ def test_every_kind_of_client_connects_over(secured, rig, listener, settings):
 def test_wrong_security_gets_one_line(secured, rig, listener, settings, complaint):
     rig.kafka |= settings | {"connect_timeout_seconds": 0.8}
     [line] = rig.run("--brokers", secured.addresses[listener], code=1).err.splitlines()
-    assert complaint in line and "s3cr3t" not in line
+    assert complaint in line and "s3cr3t" not in line and line.count("Error") < 2
 
 
 def test_a_certificate_for_another_host_is_refused(secured, rig):
