@@ -15,17 +15,22 @@ from dataclasses import replace
 from itertools import pairwise
 from multiprocessing.queues import Queue
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from stream_od.cli import main as stream_od
 from stream_od.engine.engine import Engine
-from stream_od.engine.saved import SavedEngine
+from stream_od.engine.scorer import KEYS_SHARE
+from stream_od.formats.model_file import write_model
 from stream_od.kafka.session import Session
 from stream_od.kafka_settings import KafkaSettings
+from stream_od.records.batch import Batch, Column
 from tests.kafka.broker import broker
 from tests.kafka.rig import Rig, wait_until
+
+RECORDS_A_KEY = 1500
 
 
 class Round(NamedTuple):
@@ -34,36 +39,38 @@ class Round(NamedTuple):
     saving: bool
 
 
-def serve(config: Path, megabytes: int, rounds: "Queue[Round]") -> None:
-    """A worker whose model is padded with random bytes, which do not compress, and which reports each round."""
-    ballast = np.frombuffer(np.random.default_rng(0).bytes(megabytes * 10**6), dtype=np.uint8)
-    save, restore, step = Engine.save, Engine.restore, Session.step
+def write_large_model(rig: Rig, megabytes: int) -> None:
+    """Enough keys earn a model of their own to fill the share of the budget that models get."""
+    rig.settings |= {"memory_mb": round(megabytes / (1 - KEYS_SHARE) / 2**20 * 1e6), "model": str(rig.folder / "model")}
+    engine, rng, keys = Engine(rig.job.config.settings), np.random.default_rng(0), 5 * megabytes
+    for offsets in np.arange(RECORDS_A_KEY * keys).reshape(-1, RECORDS_A_KEY):
+        columns = {name: rng.normal(50, 2, len(offsets)) for name in ("temp", "flow", "load")}
+        batch = Batch.from_table(pa.table(columns | {"at": 1_600_000_000 + offsets}), offsets)
+        engine.process(replace(batch, keys=Column(offsets % keys)))
+    write_model(path := rig.folder / "model", engine.save())
+    print(f"the model: {engine.memory_bytes / 1e6:.0f} MB, and {path.stat().st_size / 1e6:.0f} MB compressed")
 
-    def padded(engine: Engine) -> SavedEngine:
-        saved = save(engine)
-        return replace(saved, arrays=saved.arrays | {"ballast": ballast.copy()})
 
-    def unpadded(saved: SavedEngine, *place: Any) -> Engine:
-        arrays = {name: array.copy() for name, array in saved.arrays.items()}
-        del arrays["ballast"]
-        return restore(replace(saved, arrays=arrays), *place)
+def serve(config: Path, rounds: "Queue[Round]") -> None:
+    """A worker that reports each round."""
+    step = Session.step
 
     def reported(session: Session) -> bool:
         stable = step(session)
         rounds.put(Round(time.monotonic(), session.holdings.restoring, session.holdings.saving))
         return stable
 
-    Engine.save, Engine.restore, Session.step = padded, unpadded, reported
+    Session.step = reported
     with Path(os.devnull).open("w") as sys.stdout:
         stream_od(["run", "--config", str(config)])
 
 
 class Watched:
-    def __init__(self, rig: Rig, megabytes: int) -> None:
+    def __init__(self, rig: Rig) -> None:
         context = multiprocessing.get_context("spawn")
         self._queue = context.Queue()
         self._rounds: list[Round] = []
-        self._process = context.Process(target=serve, args=(rig.config_file(), megabytes, self._queue))
+        self._process = context.Process(target=serve, args=(rig.config_file(), self._queue))
         self._process.start()
 
     def rounds(self) -> list[Round]:
@@ -80,9 +87,9 @@ def describe(seconds: Sequence[float]) -> str:
     return f"median {np.median(seconds) * 1000:.0f} ms, longest {max(seconds) * 1000:.0f} ms"
 
 
-def measure_pause(rig: Rig, megabytes: int) -> None:
+def measure_pause(rig: Rig) -> None:
     rig.kafka["snapshot_seconds"] = 4
-    with closing(Watched(rig, megabytes)) as worker, rig.under_load(pause=0.01):
+    with closing(Watched(rig)) as worker, rig.under_load(pause=0.01):
         rig.await_caught_up()
         wait_until(lambda: len(rig.manifests()) > 1)
         settled = len(worker.rounds())
@@ -94,13 +101,13 @@ def measure_pause(rig: Rig, megabytes: int) -> None:
     print(f"a round of scoring between snapshots: {describe(between)}")
 
 
-def measure_recovery(rig: Rig, megabytes: int, records: int) -> None:
+def measure_recovery(rig: Rig, records: int) -> None:
     rig.kafka |= {"snapshot_seconds": 1e6, "snapshot_records": 10**9}
     rig.feed(records)
-    with closing(Watched(rig, megabytes)):
+    with closing(Watched(rig)):
         rig.await_caught_up()
     behind = rig.committed()[0] - [manifest for manifest in rig.manifests() if manifest.chunk_offsets][-1].offset
-    with closing(Watched(rig, megabytes)) as worker:
+    with closing(Watched(rig)) as worker:
         assigned = wait_until(lambda: [at for at, restoring, _ in worker.rounds() if restoring])[0]
         ready = wait_until(lambda: [at for at, restoring, _ in worker.rounds() if at > assigned and not restoring])[0]
     print(f"from assignment to scoring, with {behind:,} records to replay: {ready - assigned:.1f} s")
@@ -108,14 +115,15 @@ def measure_recovery(rig: Rig, megabytes: int, records: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=100, help="how much to add to the model")
+    parser.add_argument("--megabytes", type=int, default=100, help="the size of the model")
     megabytes = parser.parse_args().megabytes
     with broker() as address, tempfile.TemporaryDirectory() as folder, closing(Rig(address, Path(folder))) as rig:
         del rig.settings["scores_topic"]
         rig.create()
-        measure_pause(rig, megabytes)
-        measure_recovery(rig, megabytes, 0)
-        measure_recovery(rig, megabytes, KafkaSettings().snapshot_records)
+        write_large_model(rig, megabytes)
+        measure_pause(rig)
+        measure_recovery(rig, 0)
+        measure_recovery(rig, KafkaSettings().snapshot_records)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """A worker's life, from the first look at its topics to the closing totals."""
 
-import gc
 import logging
-import sys
+import os
+import signal
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from stream_od.alert import Alert
 from stream_od.cli.compiling import compile_with_notice
@@ -18,10 +18,23 @@ from stream_od.formats.model_file import read_model
 from stream_od.kafka.clients import plain_errors
 from stream_od.kafka.job import Job
 from stream_od.kafka.topics import prepare_topics
+from stream_od.kafka.tuning import tune_process
 
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def _leaving_on_signal() -> Iterator[None]:
+    """Until a worker runs, there is nothing to finish. An exception could be swallowed inside the compiler."""
+    before = {number: signal.signal(number, lambda *_: os._exit(0)) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@_leaving_on_signal()
 def serve(config: Config, *, until_caught_up: bool, reset_state: bool, accept_offsets: bool) -> None:
     job = Job.of(config)
     saved = read_model(config.model) if config.model else None
@@ -48,7 +61,7 @@ def serve(config: Config, *, until_caught_up: bool, reset_state: bool, accept_of
         compile_with_notice(log.info)
         if saved:
             Engine.restore(saved, config.settings)  # refuses a model that does not fit
-        _tune_interpreter()
+        tune_process()
         stop = stack.enter_context(stop_on_signal())
         if reset_state:
             drop_models(job)
@@ -57,11 +70,3 @@ def serve(config: Config, *, until_caught_up: bool, reset_state: bool, accept_of
     log.info(", ".join(f"{totals[name]:,} {name}" for name in ("scored", "alerts", "rejected", "tombstones")))
     if until_caught_up and totals["rejected"] and not totals["scored"]:
         raise StreamOdError(f"no message was a record; '{job.rejected_topic}' holds the reasons")
-
-
-def _tune_interpreter() -> None:
-    # Spare the collector all that the compiler made, and the tuples of a batch that is about to be dropped.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    # The client gives up the interpreter lock for every 4 KiB that it reads, and must not wait 5 ms to get it back.
-    sys.setswitchinterval(0.0002)

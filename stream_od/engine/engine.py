@@ -17,14 +17,13 @@ from stream_od.engine.findings import Event
 from stream_od.engine.incident import Incident, Moment
 from stream_od.engine.incidents import Incidents
 from stream_od.engine.intake import take_in
-from stream_od.engine.saved import SavedEngine, check_fit
+from stream_od.engine.saved import Memory, SavedEngine, check_fit, copies_of
 from stream_od.engine.scorer import Scorer
 from stream_od.engine.survey import FieldSummary, survey
 from stream_od.errors import DamagedModelError
 from stream_od.records.batch import Batch
 from stream_od.records.cells import Texts
 from stream_od.settings import Settings
-from stream_od.state.layout import resized
 
 
 @dataclass(frozen=True)
@@ -125,10 +124,9 @@ class Engine:
         """Forget the open incidents, with no alert: a model from elsewhere brings some that nobody was told of."""
         self._alerting.ledger.incidents = Incidents()
 
-    def save(self) -> SavedEngine:
+    def save(self, memory: Memory | None = None) -> SavedEngine:
         notes = Notes(self.scorer.fields, self.scorer.counted_texts(), self._alerting.ledger, self._told)
-        copies = {name: resized(array, *array.shape) for name, array in self.scorer.arrays().items()}
-        return SavedEngine(self.settings, copies, msgspec.json.encode(notes))
+        return SavedEngine(self.settings, copies_of(self.scorer.arrays(), memory), msgspec.json.encode(notes))
 
     @classmethod
     def restore(

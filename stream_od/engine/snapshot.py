@@ -15,7 +15,7 @@ import xxhash
 import zstandard
 from numpy.typing import NDArray
 
-from stream_od.engine.saved import SavedEngine
+from stream_od.engine.saved import SavedEngine, bytes_of
 from stream_od.errors import DamagedModelError, IncompatibleModelError
 from stream_od.settings import Settings
 
@@ -122,4 +122,4 @@ def _unpack(frame: memoryview, index_size: int) -> SavedEngine:
 
 
 def _memory(array: NDArray[Any]) -> memoryview:
-    return array.ravel().view(np.uint8).data
+    return bytes_of(array).data

@@ -32,6 +32,9 @@ from stream_od.kafka.connection import (
 )
 from stream_od.kafka_settings import KafkaSettings
 
+FETCH_BYTES = 8 << 20
+"""A partition with a backlog can miss a turn while idle ones are waited for, so it needs work in hand."""
+
 
 @dataclass(frozen=True)
 class Clients:
@@ -67,9 +70,8 @@ class Clients:
             "allow_auto_create_topics": False,
             "metrics_enabled": False,
             "max_poll_records": 5000,
-            "fetch_max_bytes": 16 << 20,
-            # A partition with a backlog can miss a turn while idle ones are waited for, so it needs work in hand.
-            "max_partition_fetch_bytes": 8 << 20,
+            "fetch_max_bytes": FETCH_BYTES,
+            "max_partition_fetch_bytes": FETCH_BYTES,
         }
         return KafkaConsumer(**self._options(KafkaConsumer, defaults) | options)
 

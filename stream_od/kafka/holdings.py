@@ -7,15 +7,21 @@ from concurrent.futures import Future
 
 from stream_od.engine.engine import Engine
 from stream_od.kafka.background import in_background
+from stream_od.kafka.copier import Copier
 from stream_od.kafka.partition import Partition
 from stream_od.kafka.publisher import Publisher
 from stream_od.kafka.recovery import Recovery
 from stream_od.kafka.snapshots import Manifest, remove_snapshots, write_snapshot
 from stream_od.kafka.topics import Layout
+from stream_od.kafka.tuning import release_memory
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = 4  # each restore and each snapshot holds a copy of a model in memory
+_AT_ONCE = 4  # each restore holds a copy of a model in memory, and each snapshot a compressed one
+
+
+def _snapshot_time(partition: Partition) -> float:
+    return partition.manifests[-1].taken if partition.anchored else 0.0
 
 
 class Holdings:
@@ -24,6 +30,7 @@ class Holdings:
         self.ready: dict[int, Partition] = {}
         self._waiting: set[int] = set()
         self._restoring: dict[int, tuple[Future[Partition], threading.Event]] = {}
+        self._copier = Copier()
         self._saving: dict[int, Future[Manifest]] = {}
         self._removing: list[Future[None]] = []
 
@@ -33,7 +40,7 @@ class Holdings:
 
     @property
     def saving(self) -> bool:
-        return bool(self._saving or self._removing)
+        return bool(self._copier.busy or self._saving or self._removing)
 
     @property
     def engines(self) -> dict[int, Engine | None]:
@@ -61,20 +68,24 @@ class Holdings:
         done = [number for number, (restore, _) in self._restoring.items() if restore.done()]
         restored = [self._restoring.pop(number)[0].result() for number in done]
         self.ready.update(zip(done, restored, strict=True))
+        if restored:
+            release_memory()
         while self._waiting and len(self._restoring) < _AT_ONCE:
             number, cancelled = self._waiting.pop(), threading.Event()
             self._restoring[number] = in_background(self._recovery.recover, number, cancelled), cancelled
         return restored
 
     def start_snapshot(self, after_records: int, after_seconds: float) -> None:
-        """Starts at most one, so that scoring pauses for no more than one copy of a model at a time."""
-        for number, partition in self.ready.items() if len(self._saving) < _AT_ONCE else ():
-            if number not in self._saving and partition.needs_snapshot(after_records, after_seconds):
-                draft, saved = partition.draft_manifest(), partition.engine.save()
-                self._saving[number] = in_background(
-                    write_snapshot, self._job, self._layout, self._publisher, draft, saved
-                )
-                return
+        """Call in every round. It starts at most one, for the partition that has waited longest."""
+        candidates = self.ready.values() if len(self._saving) < _AT_ONCE else ()
+        needy = (partition for partition in candidates if partition.needs_snapshot(after_records, after_seconds))
+        due = min((each for each in needy if each.number not in self._saving), key=_snapshot_time, default=None)
+        encoding = self._copier.encode_next(due.engine if due else None)
+        if due and encoding:
+            self._saving[due.number] = in_background(self._write, due.draft_manifest(), encoding)
+
+    def _write(self, draft: Manifest, encoding: Future[bytes]) -> Manifest:
+        return write_snapshot(self._job, self._layout, self._publisher, draft, encoding.result())
 
     def collect_written(self) -> list[Manifest]:
         """Snapshots whose chunks are in place. Commit their manifests, then `anchor` them."""

@@ -66,9 +66,9 @@ def read_snapshot(job: Job, reader: Reader, manifest: Manifest) -> SavedEngine:
     return snapshot.decode(b"".join(chunks.values()))
 
 
-def write_snapshot(job: Job, layout: Layout, publisher: Publisher, draft: Manifest, saved: SavedEngine) -> Manifest:
+def write_snapshot(job: Job, layout: Layout, publisher: Publisher, draft: Manifest, data: bytes) -> Manifest:
     """The snapshot counts once `manifest_message` of the result is committed."""
-    data, size = snapshot.encode(saved), layout.message_limit
+    size = layout.message_limit
     starts = range(0, len(data), size)
     last = layout.state_partitions - 1
     draft = replace(draft, chunks=len(starts), chunk_partition=last - draft.partition % max(last, 1))

@@ -1,6 +1,5 @@
 """The service: one session after another, until it is told to stop or meets something only the user can mend."""
 
-import gc
 import logging
 import threading
 import uuid
@@ -23,6 +22,7 @@ from stream_od.kafka.pulse import Phase, Pulse, Watch
 from stream_od.kafka.recovery import Recovery
 from stream_od.kafka.session import Report, Session
 from stream_od.kafka.topics import prepare_topics
+from stream_od.kafka.tuning import release_memory
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +103,7 @@ class Worker:
         waited = False
         while not self.stop.wait(_RETRY_SECONDS):
             self._pulse("disconnected")
-            gc.collect()  # a client that failed to connect keeps its sockets until it is collected
+            release_memory()  # of the clients that failed to connect
             try:
                 self.job.check_reachable()
             except UnreachableError as error:

@@ -1,5 +1,7 @@
 import base64
 import json
+import signal
+import socket
 import subprocess
 import sys
 
@@ -11,6 +13,8 @@ from river import datasets
 from stream_od.engine import snapshot
 from stream_od.engine.engine import Engine
 from stream_od.formats.model_file import read_model
+from stream_od.kafka.copier import QUICKLY_COPIED_BYTES
+from stream_od.kafka.maintenance import export_model
 from tests.kafka.broker import free_ports
 from tests.kafka.rig import ROOT, assert_same
 
@@ -55,6 +59,33 @@ def test_sigterm_leaves_a_snapshot_with_nothing_to_replay(rig):
     assert [rig.manifests(number)[-1].offset for number in range(2)] == [1000, 1000]
     rig.feed(1000)
     assert "2,000 scored" in rig.run().err
+    rig.assert_exactly_once()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_during_start_up_is_a_clean_stop(rig, number):
+    with socket.create_server(("127.0.0.1", 0)) as mute_broker:
+        mute_broker.settimeout(60)
+        worker = rig.start("--brokers", f"127.0.0.1:{mute_broker.getsockname()[1]}")
+        with mute_broker.accept()[0]:
+            worker.send_signal(number)
+            assert worker.wait(30) == 0
+    assert not worker.said("error")
+
+
+def test_large_models_are_all_snapshotted_on_a_clean_stop(rig):
+    rig.create(partitions=2)
+    rig.feed(500)
+    for partition in range(2):
+        wide = (json.dumps(dict.fromkeys(map(str, range(100)), n % 7)).encode() for n in range(8))
+        rig.send(*wide, partition=partition)
+
+    rig.run()
+
+    assert [rig.manifests(number)[-1].offset for number in range(2)] == [508, 508]
+    assert export_model(rig.job, 1).arrays["models.fields"].nbytes > QUICKLY_COPIED_BYTES
+    rig.feed(500)
+    rig.run()
     rig.assert_exactly_once()
 
 
