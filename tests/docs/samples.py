@@ -11,7 +11,6 @@ NOT_RUN = {
     "make test": "It is the tests themselves",
     "make lint": "CI runs it just before the tests",
     "python -m pytest": "It is the tests themselves",
-    "python -m tests.formats.speed": "It writes and reads 18 million records",
     "docker": "It needs a Docker engine, and pulls images",
     "kubectl": "It needs a cluster",
 }

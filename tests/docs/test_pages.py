@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import trustme
 
+from benchmarks import reading
 from stream_od.config import load_config
 from stream_od.kafka.clients import Clients
 from stream_od.kafka.connection import security_options
@@ -15,7 +16,6 @@ from tests.deploy.files import read
 from tests.docs.demo_data import HOT_BEARING, SPIKE, flat_readings, labelled_payments
 from tests.docs.page import follows, opened, output_of
 from tests.docs.samples import ROOT
-from tests.formats import speed
 from tests.servers import RegistryStandIn
 
 
@@ -62,11 +62,11 @@ def test_input(page, monkeypatch):
     summary = page.run("stream-od replay air.csv").stderr
     assert "1 gap" in summary and "From 2004-03-01 18:00:00Z to 2004-03-28 18:00:00Z" in summary
 
-    assert page.words_of("python -m tests.formats.speed") == ["python", "-m", speed.__name__]
-    monkeypatch.setattr(speed, "RECORDS", 100)
-    for build in (speed.numbers, speed.payments):
-        speed.write(build, Path())
-        assert all("µs" in speed.read(Path(name)) for name in speed.WRITERS)
+    assert f"python -m {reading.__name__}\n" in (ROOT / "docs/input.md").read_text()
+    monkeypatch.setattr(reading, "RECORDS", 100)
+    for build in (reading.numbers, reading.payments):
+        reading.write(build, Path())
+        assert all("µs" in reading.read(Path(name)) for name in reading.WRITERS)
 
 
 @follows("docs/report.md")
