@@ -46,22 +46,20 @@ class IdleWatch:
         self._inputs = [job.input(number) for number in range(partitions)]
         self._shortest_silence = job.config.kafka.idle_seconds
         self._interval = min(self._shortest_silence / 10, _LONGEST_INTERVAL)
-        self._looked = time.monotonic()
+        self._asked = self._answered = time.monotonic()
         self._lookup: Future[int] | None = None
 
     def advance(self, rhythm: Rhythm) -> Rhythm:
         """Never waits. Time in which nobody could see the input does not count as silence."""
-        elapsed = time.monotonic() - self._looked
-        if self._lookup is None:
-            if 0 < self._interval <= elapsed:
-                self._lookup = in_background(self._end)
-            return rhythm
-        if not self._lookup.done():
-            return rhythm
-        lookup, self._lookup, self._looked = self._lookup, None, time.monotonic()
-        if isinstance(lookup.exception(), KafkaError):
-            return rhythm
-        return rhythm.after(min(elapsed, self._interval + 1), lookup.result(), self._shortest_silence)
+        now = time.monotonic()
+        if self._lookup and self._lookup.done():
+            if not isinstance(self._lookup.exception(), KafkaError):
+                watched = min(now - self._answered, self._interval + 1)
+                rhythm = rhythm.after(watched, self._lookup.result(), self._shortest_silence)
+            self._lookup, self._answered = None, now
+        if self._lookup is None and 0 < self._interval <= now - self._asked:
+            self._lookup, self._asked = in_background(self._end), now
+        return rhythm
 
     def _end(self) -> int:
         with Reader(self._job.clients) as reader:
