@@ -1,6 +1,5 @@
 """An input's way through the engine, from the first batch to the closing summary."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
@@ -83,10 +82,9 @@ def backtest(
 def _engine_for(source: Input, config: Config, saved: SavedEngine | None) -> Engine:
     if not saved:
         return Engine(config.settings, *source.place)
-    engine = Engine.restore(copy.deepcopy(saved), config.settings, *source.place)
+    engine = Engine.restore(saved, config.settings, *source.place)
     if source.place.topic:  # as `run` starts from a model, whereas a file goes on from the one before
-        engine.drop_incidents()
-        engine.excuse_absent_keys()
+        engine.transplant()
     return engine
 
 

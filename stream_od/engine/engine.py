@@ -120,8 +120,9 @@ class Engine:
         """Raise no `silent` alert for a key until it is seen again: it may have moved to another partition."""
         self.scorer.stream.keys["excused"][1 : self.scorer.total("keys") + 1] = True
 
-    def drop_incidents(self) -> None:
-        """Forget the open incidents, with no alert: a model from elsewhere brings some that nobody was told of."""
+    def transplant(self) -> None:
+        """For a model from elsewhere: its keys may never come here, and nobody here was told of its incidents."""
+        self.excuse_absent_keys()
         self._alerting.ledger.incidents = Incidents()
 
     def save(self, memory: Memory | None = None) -> SavedEngine:

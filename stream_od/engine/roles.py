@@ -55,7 +55,7 @@ class Roles:
             hidden = self.told(self._key) in HIDDEN
         else:
             hidden = self._hides and any(
-                _holds(key, value) for name, value in flatten(record()) if self.told(name) in HIDDEN
+                _holds(key, value) for name, value in flatten(record()).items() if self.told(name) in HIDDEN
             )
         return f"masked-{xxh3_64_hexdigest(key.encode(errors='replace'))[:12]}" if hidden else key
 

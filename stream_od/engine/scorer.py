@@ -1,7 +1,7 @@
 """Drives the compiled loop: grows its arrays as fields and keys arrive, within the memory budget."""
 
 from collections.abc import Iterator, Mapping
-from itertools import starmap
+from itertools import filterfalse, repeat, starmap
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,12 @@ KEYS_SHARE = 0.75
 """The share of the memory budget that keys' profiles may fill. Models get the rest."""
 
 
+def _bare_record() -> Structs:
+    record = np.zeros(1, RECORD)
+    record["time"] = record["local_time"] = np.nan
+    return record
+
+
 class Scorer:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.roles = settings, Roles(settings)
@@ -43,12 +49,12 @@ class Scorer:
         """The text behind every category value that a model counts, and some more."""
         self._texts_kept = 0
         self.stream, self._scratch = Stream.empty(), Scratch.for_fields(0)
-        self._record = np.zeros(1, RECORD)
+        self._record = _bare_record()
         self._apply_settings()
 
     def __getstate__(self) -> dict[str, Any]:
         """Scratch space is no part of a copy, so two copies are equal if they have learned the same."""
-        return vars(self) | {"_scratch": Scratch.for_fields(len(self.stream.columns)), "_record": np.zeros(1, RECORD)}
+        return vars(self) | {"_scratch": Scratch.for_fields(len(self.stream.columns)), "_record": _bare_record()}
 
     def total(self, name: str) -> int:
         return int(self.stream.head[name][0])
@@ -95,20 +101,26 @@ class Scorer:
                 if start < stop and task == LEARN:
                     self._make_room()
 
-    def awaits(self, name: str) -> bool:
-        """Whether a field without a place may yet get one."""
-        return self.roles.is_scored(name) and name not in self.fields.refused
+    def awaits_any(self, values: Mapping[str, object]) -> bool:
+        """Whether a flat record has a field that is without a place, and may yet get one."""
+        for name in filterfalse(self.fields.places.__contains__, values):
+            if values[name] is not None and self.roles.is_scored(name) and name not in self.fields.refused:
+                return True
+        return False
 
-    def run_one(self, values: Mapping[str, object], key: int, time: float, task: int) -> float:
-        """Score a flat record that brings no new field, without the cost of a batch. Its time counts as local."""
+    def place_one(self, key: int, utc_time: float) -> None:
+        """Set the key and the time for `run_one`."""
+        self._record[0] = key, utc_time, utc_time, 0.0, False, False, False
+
+    def run_one(self, values: Mapping[str, object], task: int) -> float:
+        """Score a flat record that brings no new field, without the cost of a batch or of reading the log."""
         texts: Texts = {}
-        row = np.array([[cell(values.get(name), texts) for name in self.names]])
+        row = np.fromiter(map(cell, map(values.get, self.names), repeat(texts)), np.float64, len(self.names))
         if task == LEARN:
             self.fields.records += 1
             if texts:
                 self.remember(texts)
-        self._record[0] = key, time, time, 0.0, False, False, False
-        while not loop.process(self.stream, self._scratch, row, self._record, 0, 1, task):
+        while not loop.process(self.stream, self._scratch, row[None], self._record, 0, 1, task):
             self._make_room()
         return float(self._record["score"][0])
 

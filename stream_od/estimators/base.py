@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,11 @@ def _pieces(batch: Batch) -> Iterator[Batch]:
     rows = max(CELLS_AT_ONCE // max(len(batch.columns), 1), LEAST_ROWS_AT_ONCE)
     for start in range(0, max(len(batch), 1), rows):
         columns = {name: _piece(column, start, start + rows) for name, column in batch.columns.items()}
-        yield Batch(batch.offsets[start : start + rows], columns, lambda row, start=start: batch.record(start + row))
+        yield Batch(batch.offsets[start : start + rows], columns, partial(_record_at, batch, start))
+
+
+def _record_at(batch: Batch, start: int, row: int) -> Record:
+    return batch.record(start + row)
 
 
 def _piece(column: Column, start: int, stop: int) -> Column:

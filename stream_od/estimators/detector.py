@@ -19,7 +19,7 @@ from stream_od.estimators.base import OnlineDetector, Record, batch_of
 from stream_od.formats.model_file import read_model, write_model
 from stream_od.records.batch import Batch, flatten
 from stream_od.records.labels import label
-from stream_od.records.times import seconds
+from stream_od.records.times import second
 from stream_od.settings import Settings
 
 
@@ -95,12 +95,10 @@ class Detector(OnlineDetector):
 
     def _run_record(self, x: Record, task: int) -> float:
         """Skips the building of a batch, which would cost ten times what the score does."""
-        if not self._is_plain:
+        scorer, values = self._engine.scorer, flatten(x)
+        if not self._is_plain or (task == LEARN and scorer.awaits_any(values)):
             return super()._run_record(x, task)
-        scorer, values = self._engine.scorer, dict(flatten(x))
-        for name in values.keys() - scorer.fields.places.keys() if task == LEARN else ():
-            if values[name] is not None and scorer.awaits(name):
-                return super()._run_record(x, task)
-        key = key_hash(label(values.get(self.key))) if self.key else NO_KEY
-        time = float(seconds([values.get(self.time)])[0]) if self.time else math.nan
-        return scorer.run_one(values, key, time, task)
+        if self.key or self.time:
+            key = key_hash(label(values.get(self.key))) if self.key else NO_KEY
+            scorer.place_one(key, second(values.get(self.time)) if self.time else math.nan)
+        return scorer.run_one(values, task)

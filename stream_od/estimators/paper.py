@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -38,7 +39,7 @@ class PaperDetector(OnlineDetector):
         return self
 
     def explain_one(self, x: Record) -> list[Reason]:
-        parts, values = np.zeros(len(self._fields.places)), dict(flatten(x))
+        parts, values = np.zeros(len(self._fields.places)), flatten(x)
         self._process(self._row(values), SCORE, np.zeros(1), parts)
         sizes, names = np.abs(parts), list(self._fields.places)
         return [
@@ -51,7 +52,7 @@ class PaperDetector(OnlineDetector):
         return list(self._fields.places)
 
     def _run_record(self, x: Record, task: int) -> float:
-        values = dict(flatten(x))
+        values = flatten(x)
         if task == LEARN:
             if not self._fields.places.keys() >= values.keys():
                 return super()._run_record(x, task)
@@ -60,7 +61,7 @@ class PaperDetector(OnlineDetector):
         self._process(self._row(values, task), task, score, np.empty(len(self._fields.places)))
         return score.item()
 
-    def _row(self, values: dict[str, object], task: int = SCORE) -> Floats:
+    def _row(self, values: Mapping[str, object], task: int = SCORE) -> Floats:
         return np.array([[self._cell(values.get(name), task) for name in self._fields.places]])
 
     def _run_batch(self, batch: Batch, task: int) -> Floats:

@@ -1,6 +1,5 @@
 """Rebuilding a partition: load its last snapshot, then replay in silence up to the committed offset."""
 
-import copy
 import logging
 import threading
 from dataclasses import dataclass
@@ -78,9 +77,8 @@ class _Attempt:
         extent = self.reader.extent(self.input)
         start = self._starting_offset(extent)
         if self.recovery.model:
-            engine, oldest = self._adapt(copy.deepcopy(self.recovery.model)), start
-            engine.drop_incidents()
-            engine.excuse_absent_keys()  # the model may know keys of other partitions
+            engine, oldest = self._adapt(self.recovery.model), start
+            engine.transplant()
         else:
             # Unfolded, so that history leaves no incident open which nobody was told of, and which would hide the next.
             engine = Engine(replace(self.settings, fold=False), self.job.topic, self.number, self.recovery.partitions)

@@ -32,7 +32,7 @@ class _Kernel:
     def _for_python(self) -> Any:
         options = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": self._allocates}
         dispatcher = _jit(self._function, pipeline_class=WholeProgram, **options)
-        dispatcher._cache = Cache(self._function)  # type: ignore[no-untyped-call]
+        dispatcher._cache = Cache(self._function)
         return dispatcher
 
 

@@ -46,7 +46,7 @@ def as_part(function: Callable[..., Any], allocates: bool, inlined: bool) -> Any
 
     @cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
-        flags = compiler.Flags()
+        flags: Any = compiler.Flags()
         flags.nrt, flags.error_model, flags.forceinline = allocates, "numpy", inlined
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         library = _Part(target.codegen(), function.__name__)

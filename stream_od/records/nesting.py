@@ -5,7 +5,7 @@ a field for each position. `flatten` does this for one record, and `transpose` f
 """
 
 from collections import defaultdict
-from collections.abc import ItemsView, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import chain, compress, count, pairwise
@@ -29,15 +29,15 @@ _NESTED = (dict, list, tuple, np.ndarray, Mapping)
 _NUMBERS = (float, int, NoneType, Decimal, np.number)
 
 
-def flatten(record: Record) -> ItemsView[str, object]:
-    """Each field's dotted name and value. Of two fields with one name, the later wins."""
+def flatten(record: Record) -> Mapping[str, object]:
+    """Each field's value by its dotted name. Of two fields with one name, the later wins."""
     if _is_flat(record):
-        return record.items()
+        return record
     flat: dict[str, object] = {}
     _flatten_into(flat, record, "", depth=1)
     if len(flat) > limits.MAX_FIELDS:
         raise OverLimitError(limits.TOO_WIDE)
-    return flat.items()
+    return flat
 
 
 def _is_flat(record: Record) -> bool:

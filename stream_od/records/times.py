@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,9 @@ from stream_od.records.vectors import Values, as_floats, as_strings, cast_or_non
 
 _FIRST, _LAST = datetime(1, 1, 3, tzinfo=UTC).timestamp(), datetime(9999, 12, 29, tzinfo=UTC).timestamp()
 """The span that a `datetime` can show in any zone."""
+
+_UNIT_FROM, _MICROSECONDS_EACH = np.array([1e11, 1e14, 1e17]), np.array([1e6, 1e3, 1.0, 1e-3])
+"""Size tells a number's unit: 1e11 is the year 5138 in seconds and 1973 in milliseconds, and so on up."""
 
 SPREADSHEET = "spreadsheet"
 """The pattern for a spreadsheet's count of days."""
@@ -37,8 +41,17 @@ _DAY_FORMATS = (
 )
 
 
+def second(value: object, zone: tzinfo = UTC, pattern: str | None = None) -> float:
+    """NaN where the value is no time. `zone` is for a time that names none, and `pattern` is for `strptime`."""
+    if not (text := spelling(value)):
+        return math.nan
+    is_epoch = pattern is None and is_number(text)
+    time = float(_from_epoch(cell(text, {}))) if is_epoch else _read_moment(text, zone, pattern)
+    return time + 0.0 if _FIRST <= time <= _LAST else math.nan
+
+
 def seconds(values: Values, zone: tzinfo = UTC, pattern: str | None = None) -> Floats:
-    """NaN where a value is no time. `zone` is for times that name none, and `pattern` is for `strptime`."""
+    """`second` for a run of values, faster."""
     return representable(_seconds(simplified(values), zone, pattern))
 
 
@@ -61,29 +74,19 @@ def _in_bulk(array: pa.Array, zone: tzinfo) -> Floats | None:
         targets = (pa.float64(), pa.timestamp("us", "UTC"), pa.timestamp("us"))
         array = next((cast for target in targets if (cast := cast_or_none(array, target)) is not None), array)
     if is_numeric(array):
-        return _from_epoch(as_floats(array))
+        return np.asarray(_from_epoch(as_floats(array)))
     if pa.types.is_timestamp(array.type) and (array.type.tz or str(zone) == "UTC"):
         return as_floats(array.cast(pa.int64())) / 1e6
     return None
 
 
-def _from_epoch(numbers: Floats) -> Floats:
-    """Size tells the unit: 1e11 is the year 5138 in seconds and 1973 in milliseconds, and so on up."""
-    size = np.abs(numbers)
-    microseconds_each = np.select([size < 1e11, size < 1e14, size < 1e17], [1e6, 1e3, 1.0], 1e-3)
-    return np.asarray(np.round(numbers * microseconds_each) / 1e6)
+def _from_epoch(numbers: Any) -> Any:
+    """For one number or an array of them."""
+    return np.rint(numbers * _MICROSECONDS_EACH[_UNIT_FROM.searchsorted(abs(numbers), "right")]) / 1e6
 
 
 def _one_by_one(values: list[object], zone: tzinfo, pattern: str | None) -> Floats:
-    epochs, moments = np.full((2, len(values)), np.nan)
-    for row, text in enumerate(map(spelling, values)):
-        if not text:
-            continue
-        if pattern is None and is_number(text):
-            epochs[row] = cell(text, {})
-        else:
-            moments[row] = _read_moment(text, zone, pattern)
-    return np.where(np.isnan(epochs), moments, _from_epoch(epochs))
+    return np.array([second(value, zone, pattern) for value in values], np.float64)
 
 
 def _read_moment(text: str, zone: tzinfo, pattern: str | None) -> float:

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from stream_od import Detector
 from stream_od.engine import snapshot
+from stream_od.engine.alerting import Alerting
 from stream_od.engine.engine import Engine
+from stream_od.engine.incidents import Incidents
 from stream_od.errors import IncompatibleModelError
 from stream_od.formats.model_file import read_model
 from stream_od.settings import Rule, Settings
@@ -54,6 +56,17 @@ def test_batches_and_snapshots_change_nothing(seed, memory_mb):
     assert scores == whole.scores.tolist()
     assert alerts == whole.alerts
     assert engine.counts == whole.engine.counts
+
+
+def test_the_shortcuts_for_storms_and_ticks_change_no_alert(rng, monkeypatch):
+    records = eventful(rng)
+    rules = (Rule(field="x", min=-3.0), Rule(key="steady2*", mute=True, end=datetime(2026, 6, 1, 2, 30)))
+    options = {"key": "key", "time": "at", "false_alarm_rate": 0.01, "rules": rules}
+    quick = run(records, **options)
+    monkeypatch.setattr(Incidents, "_sole_cause", lambda *_: None)
+    monkeypatch.setattr(Alerting, "awaits_tick", True)
+    assert max(alert.count for alert in quick.alerts) > 100
+    assert run(records, **options).alerts == quick.alerts
 
 
 def test_a_model_goes_on_under_other_thresholds_and_rules(rng):

@@ -14,6 +14,7 @@ from river import anomaly, checks, compose, datasets, preprocessing
 from sklearn.metrics import roc_auc_score
 
 from stream_od import IAOF, ISOD, Detector, PCASigma
+from stream_od.estimators import base
 
 every_detector = pytest.mark.parametrize("detector", [ISOD, IAOF, PCASigma, Detector])
 seeded = settings(max_examples=6, deadline=None, derandomize=True, database=None)
@@ -107,6 +108,30 @@ def test_scores_are_finite_whatever_comes(detector):
 def test_the_example_in_its_docstring(detector):
     results = doctest.testmod(inspect.getmodule(detector))
     assert (results.failed, results.attempted > 0) == (0, True)
+
+
+@pytest.mark.parametrize("key", [None, "pump"])
+@pytest.mark.parametrize("time", [None, "at"])
+def test_one_record_at_a_time_scores_as_a_table_does_with_keys_and_time(key, time):
+    rng, n = np.random.default_rng(0), 4000
+    spellings = [float, lambda second: 1000 * second, lambda second: f"{np.datetime64(second, 's')}Z", lambda _: None]
+    frame = messy_frame(0, n).assign(
+        at=pd.Series([spellings[row % 4](1_800_000_000 + 600 * row) for row in range(n)], dtype=object),
+        pump=pd.Series([[7, "7.0", None, f"once{row}"][pick] for row, pick in enumerate(rng.integers(4, size=n))]),
+    )
+    one = Detector(key, time)
+    singly = [(one.score_one(record), one.learn_one(record))[0] for record in frame.to_dict("records")]
+    assert singly == Detector(key, time).score_learn_many(frame).tolist()
+
+
+@every_detector
+def test_a_long_table_scores_alike_in_pieces_of_any_size(detector, monkeypatch):
+    frame = messy_frame(0)
+    frame["nested"] = [{"x": row % 7} if row % 3 else None for row in range(len(frame))]
+    whole = detector().score_learn_many(frame)
+    monkeypatch.setattr(base, "CELLS_AT_ONCE", 0)
+    monkeypatch.setattr(base, "LEAST_ROWS_AT_ONCE", 61)
+    assert detector().score_learn_many(frame).tolist() == whole.tolist()
 
 
 def test_a_saved_detector_goes_on_exactly(tmp_path):

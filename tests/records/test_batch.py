@@ -23,7 +23,7 @@ def batch_of(records):
 
 def test_nested_fields_and_lists():
     record = {"a": {"b": 1}, "xy": [3, None], "tags": ["x"], "long": [0] * 17, "items": [{"n": 1}], 5: "five"}
-    assert dict(flatten(record)) == {
+    assert flatten(record) == {
         **{"a.b": 1, "xy.length": 2, "xy.0": 3, "xy.1": None},
         **{"tags.length": 1, "long.length": 17, "items.length": 1, "5": "five"},
     }
@@ -41,7 +41,7 @@ values = st.recursive(
 @given(st.lists(st.dictionaries(names, values, max_size=3), max_size=4), st.sampled_from([1, 50]))
 def test_a_batch_reads_each_record_as_it_reads_alone(records, copies):
     texts = {}
-    alone = [{name: shown(cell(value, texts), texts) for name, value in flatten(record)} for record in records]
+    alone = [{name: shown(cell(value, texts), texts) for name, value in flatten(record).items()} for record in records]
     expected = [{name: value for name, value in row.items() if value is not None} for row in alone]
     assert rows_of(batch_of(records * copies)) == expected * copies
 
