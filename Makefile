@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint broker constraints
+.PHONY: demo test lint broker benchmark constraints
 
 demo: $(VENV)/.runtime
 	@$(BIN)/stream-od demo
@@ -23,6 +23,17 @@ lint: $(VENV)/.dev
 # A real Kafka broker on this machine, until Ctrl-C.
 broker: $(VENV)/.dev
 	$(BIN)/python -m tests.kafka.broker
+
+# All but the soak, in about 20 minutes. dSalmon is built from source, with a C++ compiler.
+benchmark: $(VENV)/.dev build/dsalmon/.built
+	$(BIN)/python -m benchmarks --dsalmon build/dsalmon/bin/python
+
+# It needs an older NumPy and setuptools, and so an environment of its own.
+build/dsalmon/.built:
+	$(PYTHON) -m venv --clear build/dsalmon
+	build/dsalmon/bin/pip install --quiet --disable-pip-version-check 'numpy<2' 'setuptools<70' wheel swig
+	PATH="$(CURDIR)/build/dsalmon/bin:$$PATH" pip install --quiet --disable-pip-version-check --no-build-isolation dSalmon==0.1
+	@touch $@
 
 # Pin the newest versions that pyproject.toml allows. Run it with the oldest Python that is supported.
 constraints:

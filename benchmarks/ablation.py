@@ -33,7 +33,7 @@ def scores_without(views: list[int], records: pd.DataFrame) -> np.ndarray:
             heads = scorer.stream.models.heads
             heads["weights"][:, views] = 0.0
             end = min(start + max(int(heads["refit_after"][0] - heads["since_refit"][0]), 1), stop)
-            list(scorer.run(cells, intake.records, [Stretch(start, end, width)], LEARN))
+            scorer.run_silently(cells, intake.records, [Stretch(start, end, width)], LEARN)
             start = end
     return intake.records["score"]
 

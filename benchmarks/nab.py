@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.streams import streams_in
+from benchmarks.streams import print_header, print_row, streams_in
 from stream_od.engine.engine import Engine
 from stream_od.records.batch import Batch
 from stream_od.settings import Settings
@@ -56,12 +56,13 @@ def main() -> None:
         (labels, np.unique([alert.source.offset for alert in outcome.alerts if alert.status == "open"]).astype(int))
         for labels, outcome in runs
     ]
-    print(f"alerts at default settings: {score(opened):.1f}, from {sum(len(rows) for _, rows in opened)} alerts")
-    best, threshold = max(
-        (score([(labels, onsets(outcome.scores >= level)) for labels, outcome in runs]), level)
+    print_header("Alarms", "Score")
+    print_row("The incidents that open at default settings", f"{score(opened):.1f}")
+    best = max(
+        score([(labels, onsets(outcome.scores >= level)) for labels, outcome in runs])
         for level in np.arange(2, 8, 0.05)
     )
-    print(f"best single threshold: {best:.1f}, at {threshold:.2f}")
+    print_row(f"The best single threshold, with alarms within {FOLDED_ROWS} records of the last folded", f"{best:.1f}")
 
 
 if __name__ == "__main__":

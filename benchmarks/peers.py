@@ -55,14 +55,9 @@ PEERS = {
 }
 
 
-def add_arguments(parser) -> None:
-    parser.add_argument("--dsalmon", metavar="PYTHON", help="an interpreter that has dSalmon")
-    parser.add_argument("--pysad", metavar="PYTHON", help="an interpreter that has PySAD")
-
-
-def interpreters(arguments) -> dict[str, str]:
+def interpreters(dsalmon: str | None, pysad: str | None = None) -> dict[str, str]:
     """For each peer that can be run, the Python that runs it."""
-    by_library = {"river": sys.executable, "dSalmon": arguments.dsalmon, "PySAD": arguments.pysad}
+    by_library = {"river": sys.executable, "dSalmon": dsalmon, "PySAD": pysad}
     return {name: python for name in PEERS if (python := by_library[name.split()[0]])}
 
 

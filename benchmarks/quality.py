@@ -25,9 +25,10 @@ def as_matrix(records: pd.DataFrame) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
-    peers.add_arguments(parser)
+    parser.add_argument("--dsalmon", metavar="PYTHON", help="an interpreter that has dSalmon")
+    parser.add_argument("--pysad", metavar="PYTHON", help="an interpreter that has PySAD")
     arguments = parser.parse_args()
-    pythons = peers.interpreters(arguments)
+    pythons = peers.interpreters(arguments.dsalmon, arguments.pysad)
     for folder in arguments.folders:
         print_header(folder.name, "stream_od", *pythons)
         table = []
@@ -37,7 +38,6 @@ def main() -> None:
             table.append([stream.quality(each) for each in scores])
             print_row(stream.name, *(f"{auc:.3f} / {precision:.3f}" for auc, precision in table[-1]))
         print_row("**Mean**", *(f"{auc:.3f} / {precision:.3f}" for auc, precision in np.mean(table, axis=0)))
-        print()
 
 
 if __name__ == "__main__":

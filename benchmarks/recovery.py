@@ -1,9 +1,6 @@
-"""How long a snapshot pauses scoring, and how long a partition takes to come back after a crash.
+"""How long a snapshot pauses scoring, and how long a partition takes to come back after a crash."""
 
-Run `python -m benchmarks.recovery` in a checkout. It starts the test broker.
-"""
-
-import argparse
+import logging
 import multiprocessing
 import os
 import sys
@@ -30,7 +27,8 @@ from stream_od.records.batch import Batch, Column
 from tests.kafka.broker import broker
 from tests.kafka.rig import Rig, wait_until
 
-RECORDS_A_KEY = 1500
+MEGABYTES, RECORDS_A_KEY = 100, 1500
+PAUSE_SECONDS, SNAPSHOTS = 32, 8
 
 
 class Round(NamedTuple):
@@ -61,6 +59,7 @@ def serve(config: Path, rounds: "Queue[Round]") -> None:
         return stable
 
     Session.step = reported
+    logging.disable(logging.INFO)
     with Path(os.devnull).open("w") as sys.stdout:
         stream_od(["run", "--config", str(config)])
 
@@ -87,13 +86,13 @@ def describe(seconds: Sequence[float]) -> str:
     return f"median {np.median(seconds) * 1000:.0f} ms, longest {max(seconds) * 1000:.0f} ms"
 
 
-def measure_pause(rig: Rig) -> None:
-    rig.kafka["snapshot_seconds"] = 4
+def measure_pause(rig: Rig, seconds: float) -> None:
+    rig.kafka["snapshot_seconds"] = seconds / SNAPSHOTS
     with closing(Watched(rig)) as worker, rig.under_load(pause=0.01):
         rig.await_caught_up()
         wait_until(lambda: len(rig.manifests()) > 1)
         settled = len(worker.rounds())
-        time.sleep(30)
+        time.sleep(seconds)
         rounds = list(pairwise(worker.rounds()[settled:]))
     during = [now.ended - before.ended for before, now in rounds if before.saving or now.saving]
     between = [now.ended - before.ended for before, now in rounds if not (before.saving or now.saving)]
@@ -113,18 +112,11 @@ def measure_recovery(rig: Rig, records: int) -> None:
     print(f"from assignment to scoring, with {behind:,} records to replay: {ready - assigned:.1f} s")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=100, help="the size of the model")
-    megabytes = parser.parse_args().megabytes
+def measure(share: float) -> None:
     with broker() as address, tempfile.TemporaryDirectory() as folder, closing(Rig(address, Path(folder))) as rig:
         del rig.settings["scores_topic"]
         rig.create()
-        write_large_model(rig, megabytes)
-        measure_pause(rig)
+        write_large_model(rig, max(round(share * MEGABYTES), 1))
+        measure_pause(rig, max(share * PAUSE_SECONDS, 4.0))
         measure_recovery(rig, 0)
-        measure_recovery(rig, KafkaSettings().snapshot_records)
-
-
-if __name__ == "__main__":
-    main()
+        measure_recovery(rig, round(share * KafkaSettings().snapshot_records))

@@ -1,9 +1,8 @@
 """`run` on real Kafka: records a CPU second beside a hand-written loop, latency, idle cost and memory over time.
 
-Run `python -m benchmarks.service [CASE...]` in a checkout, on Linux. It starts the test broker.
+Each case takes a `share`, by which its records and its seconds are multiplied.
 """
 
-import argparse
 import json
 import os
 import signal
@@ -22,10 +21,10 @@ import numpy as np
 from confluent_kafka import Consumer, Producer
 from river import anomaly, preprocessing
 
+from benchmarks.cores import on_one_core
 from benchmarks.peers import as_records
 from benchmarks.speed import numbers
 from benchmarks.streams import print_header, print_row
-from stream_od.engine.engine import compile_kernels
 from tests.kafka.broker import broker
 from tests.kafka.rig import Process, Rig, wait_until
 from tests.servers import RegistryStandIn, avro_record
@@ -97,17 +96,6 @@ def megabytes(worker: Process) -> float:
     return int(Path(f"/proc/{worker.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-@contextmanager
-def on_one_core(number: int = 0) -> Iterator[None]:
-    """Holds for this thread meanwhile, and for good for the threads and processes that it starts."""
-    cores = sorted(os.sched_getaffinity(0), reverse=True)
-    os.sched_setaffinity(0, [cores[number % len(cores)]])
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
-
-
 def warmed_up(rig: Rig, feed: Feed, workers: list[Process], records: int = 0) -> list[Process]:
     """The workers, once their start-up is behind them."""
     wait_until(lambda: all(worker.said("]: ") for worker in workers))
@@ -130,7 +118,13 @@ def reading(rig: Rig, suffix: str = "", start: str = "earliest") -> Iterator[Con
 
 
 def throughput(
-    rig: Rig, size: int = BACKLOG, partitions: int = 1, workers: int = 1, keys: int = 0, encode: Encode = as_json
+    rig: Rig,
+    share: float,
+    size: int = BACKLOG,
+    partitions: int = 1,
+    workers: int = 1,
+    keys: int = 0,
+    encode: Encode = as_json,
 ) -> Figures:
     """On a backlog, and then on a trickle. The workers are frozen while the backlog is written."""
     rig.kafka |= {"session_timeout_seconds": 60, "transaction_timeout_seconds": 60}
@@ -139,38 +133,39 @@ def throughput(
     running = warmed_up(rig, feed, [pinned_worker(rig, number) for number in range(workers)])
     for worker in running:
         worker.send_signal(signal.SIGSTOP)
-    feed.send(size)
+    feed.send(size := round(share * size))
     before = cpu_seconds(running)
     for worker in running:
         worker.send_signal(signal.SIGCONT)
     rig.await_caught_up(seconds=300)
-    yield Figure(THROUGHPUT, size / (cpu_seconds(running) - before))
-    feed.stream(TRICKLE_RATE, 2)  # a snapshot of the backlog may still be under way
-    share = share_of_core(running, lambda: feed.stream(TRICKLE_RATE, TRICKLE_SECONDS))
-    yield Figure(f"share of a core at {TRICKLE_RATE:,} records a second", share, ".1%")
+    yield Figure(THROUGHPUT, size / max(cpu_seconds(running) - before, 0.01))
+    feed.stream(TRICKLE_RATE, 2 * share)  # a snapshot of the backlog may still be under way
+    busy = share_of_core(running, lambda: feed.stream(TRICKLE_RATE, share * TRICKLE_SECONDS))
+    yield Figure(f"share of a core at {TRICKLE_RATE:,} records a second", busy, ".1%")
 
 
-def with_scores(rig: Rig) -> Figures:
+def with_scores(rig: Rig, share: float) -> Figures:
     rig.settings["scores_topic"] = f"{rig.topic}.scores"
-    yield from throughput(rig, BACKLOG // 4)
+    yield from throughput(rig, share, BACKLOG // 4)
 
 
-def from_avro(rig: Rig) -> Figures:
+def from_avro(rig: Rig, share: float) -> Figures:
     with RegistryStandIn() as registry:
         rig.settings["registry.url"] = registry.url
         schema = avro_record(**{f"f{j}": "double" for j in range(10)})
-        yield from throughput(rig, BACKLOG // 2, encode=registry.serializer(schema))
+        yield from throughput(rig, share, BACKLOG // 2, encode=registry.serializer(schema))
 
 
-def storm(rig: Rig) -> Figures:
+def storm(rig: Rig, share: float) -> Figures:
     """Every record breaks a hard limit, and publishes an alert of its own."""
     rig.settings |= {"fold": False, "rules": [{"field": "f0", "max": -100}]}
-    yield from throughput(rig, BACKLOG // 20)
+    yield from throughput(rig, share, BACKLOG // 20)
 
 
-def by_hand(rig: Rig, size: int = BACKLOG // 10) -> Figures:
+def by_hand(rig: Rig, share: float) -> Figures:
     """What a user of confluent-kafka and river would write. It saves no state, and may lose or double alerts."""
     rig.create()
+    size = round(share * BACKLOG / 10)
     Feed(rig).send(WARM_UP + size)
     scaler, trees = preprocessing.MinMaxScaler(), anomaly.QuantileFilter(anomaly.HalfSpaceTrees(seed=0), q=0.9999)
     model, producer = scaler | trees, Producer({"bootstrap.servers": rig.brokers})
@@ -193,7 +188,7 @@ def by_hand(rig: Rig, size: int = BACKLOG // 10) -> Figures:
     yield Figure(THROUGHPUT, size / spent)
 
 
-def latency(rig: Rig, rate: int = 10_000, seconds: int = 30) -> Figures:
+def latency(rig: Rig, share: float, rate: int = 10_000, seconds: int = 60) -> Figures:
     """From a record's timestamp, which its producer sets, until a reader of committed messages has its alert."""
     rig.settings["fold"] = False
     rig.create()
@@ -204,7 +199,7 @@ def latency(rig: Rig, rate: int = 10_000, seconds: int = 30) -> Figures:
         feed.stream(rate, 2)
         while alerts.poll(0.5):
             pass
-        streaming = pool.submit(share_of_core, workers, lambda: feed.stream(rate, seconds))
+        streaming = pool.submit(share_of_core, workers, lambda: feed.stream(rate, share * seconds))
         while (message := alerts.poll(0.5)) or not streaming.done():
             if message:
                 delays.append(time.time() - datetime.fromisoformat(json.loads(message.value())["time"]).timestamp())
@@ -213,18 +208,19 @@ def latency(rig: Rig, rate: int = 10_000, seconds: int = 30) -> Figures:
     yield Figure(f"share of a core at {rate:,} records a second", streaming.result(), ".1%")
 
 
-def idle(rig: Rig, seconds: int = 20) -> Figures:
+def idle(rig: Rig, share: float, seconds: int = 20) -> Figures:
     rig.create()
     workers = warmed_up(rig, Feed(rig), [rig.start()])
-    yield Figure("share of a core", share_of_core(workers, lambda: time.sleep(seconds)), ".1%")
+    yield Figure("share of a core", share_of_core(workers, lambda: time.sleep(share * seconds)), ".1%")
 
 
-def soak(rig: Rig, rate: int = 2000, seconds: int = 1800, steps: int = 10, snapshots: int = 30) -> Figures:
+def soak(rig: Rig, share: float, rate: int = 2000, steps: int = 10, snapshots: int = 30) -> Figures:
     """A backlog first gives the keys their models, so that any growth afterwards is a leak."""
+    seconds = share * 1800
     rig.kafka["snapshot_seconds"] = seconds / snapshots
     rig.create(partitions=4)
     feed = Feed(rig, keys=1000)
-    [worker] = warmed_up(rig, feed, [rig.start()], records=2 * BACKLOG)
+    [worker] = warmed_up(rig, feed, [rig.start()], records=round(share * 2 * BACKLOG))
     with ThreadPoolExecutor() as pool:
         for step in range(1, steps + 1):
             streaming, samples = pool.submit(feed.stream, rate, seconds / steps), []
@@ -237,7 +233,7 @@ def soak(rig: Rig, rate: int = 2000, seconds: int = 1800, steps: int = 10, snaps
     rig.await_caught_up()
 
 
-CASES: dict[str, Callable[[Rig], Figures]] = {
+CASES: dict[str, Callable[[Rig, float], Figures]] = {
     "by-hand": by_hand,
     "json": throughput,
     "avro": from_avro,
@@ -252,34 +248,20 @@ CASES: dict[str, Callable[[Rig], Figures]] = {
     "idle": idle,
     "soak": soak,
 }
-USUAL_CASES = [name for name in CASES if name != "soak"]
 
 
-def run_cases(names: Sequence[str] = USUAL_CASES) -> None:
+def run_cases(names: Sequence[str], share: float) -> None:
     """Print a table of the cases. With `by-hand` and `json` among them, its last row is their ratio."""
-    compile_kernels()
     print_header("Case", "Measure", "Result", "Load average")
     rates = {}
     with broker() as address, tempfile.TemporaryDirectory() as folder:
         for name in names:
             with closing(Rig(address, Path(folder))) as rig:
                 rig.settings, rig.kafka = {"from": "earliest"}, {}
-                for measure, value, form in CASES[name](rig):
+                for measure, value, form in CASES[name](rig, share):
                     print_row(name, measure, format(value, form), f"{os.getloadavg()[0]:.1f}")
                     if measure == THROUGHPUT:
                         rates[name] = value
+                rig.shows_logs = False  # all went well
     if {"json", "by-hand"} <= rates.keys():
         print_row("json", "times as fast as by-hand", f"{rates['json'] / rates['by-hand']:.1f}", "")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}; by default, all but soak")
-    names = parser.parse_args().cases or USUAL_CASES
-    if unknown := set(names) - set(CASES):
-        parser.error(f"no such case: {', '.join(unknown)}")
-    run_cases(names)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,17 +1,8 @@
-"""Records a CPU second through each interface, beside the peers, in one run.
+"""Records a CPU second through the Python interfaces: beside the peers, and on harder input."""
 
-OPENBLAS_NUM_THREADS=1 python -m benchmarks.speed [--dsalmon PYTHON]
-"""
-
-import argparse
-import resource
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,103 +10,98 @@ import pandas as pd
 from benchmarks import peers
 from benchmarks.streams import print_header, print_row
 from stream_od import IAOF, ISOD, Detector, PCASigma
+from stream_od.estimators.base import OnlineDetector
 
-N = 500_000
+ROUNDS = 3
 rng = np.random.default_rng(2027)
+
+Make = Callable[[], OnlineDetector]
+Trial = Callable[[], float]
+"""Scores and learns some records with a new model, and returns how many that was for each CPU second."""
 
 
 def numbers(rows: int, fields: int = 10) -> np.ndarray:
     return rng.normal(size=(rows, 1)) + 0.5 * rng.normal(size=(rows, fields))
 
 
-def table(rows: int) -> pd.DataFrame:
-    return pd.DataFrame(numbers(rows)).add_prefix("f")
+def table(rows: int, keys: int = 0, timed: bool = False) -> pd.DataFrame:
+    frame = pd.DataFrame(numbers(rows)).add_prefix("f")
+    if keys:
+        frame["key"] = rng.integers(keys, size=rows)
+    if timed:
+        frame["time"] = 1.8e9 + 0.01 * np.arange(rows)
+    return frame
 
 
 def rate(work: Callable[[], object], records: int) -> float:
-    """The best of three, so that compiling and other processes do not count."""
-    seconds = []
-    for _ in range(3):
-        started = time.process_time()
-        work()
-        seconds.append(time.process_time() - started)
-    return records / min(seconds)
+    started = time.process_time()
+    work()
+    return records / (time.process_time() - started)
 
 
-def many(make: Callable[[], Detector], records: np.ndarray | pd.DataFrame) -> float:
-    return rate(lambda: make().score_learn_many(records), len(records))
+def at_once(make: Make, records: np.ndarray | pd.DataFrame) -> Trial:
+    return lambda: rate(lambda: make().score_learn_many(records), len(records))
 
 
-def singly(records: list[dict[str, float]]) -> None:
-    model = Detector()
-    for record in records:
-        model.score_one(record)
-        model.learn_one(record)
+def singly(make: Make, frame: pd.DataFrame) -> Trial:
+    records = frame.to_dict("records")
+
+    def work() -> None:
+        model = make()
+        for record in records:
+            model.score_one(record)
+            model.learn_one(record)
+
+    return lambda: rate(work, len(records))
 
 
-def against_peers(pythons: dict[str, str]) -> None:
-    matrix = numbers(N)
-    theirs = {
-        name: max(50_000 / peers.run(name, python, matrix[:50_000])[1] for _ in range(3))
-        for name, python in pythons.items()
-    }
-    arrays, records = many(Detector, matrix), peers.as_records(matrix[:50_000])
-    print_header("Ours", "Records a second", "Peer", "Records a second", "Ratio")
-    for name, ours, peer in (
-        ("`Detector.score_learn_many`", arrays, "river HalfSpaceTrees"),
-        ("`Detector.score_learn_many`", arrays, "dSalmon SDOstream"),
-        ("`ISOD.score_learn_many`", many(ISOD, matrix), "dSalmon HSTrees"),
-        ("`Detector.score_one` and `learn_one`", rate(partial(singly, records), len(records)), "river HalfSpaceTrees"),
+def by_peer(name: str, python: str, matrix: np.ndarray) -> Trial:
+    return lambda: len(matrix) / peers.run(name, python, matrix)[1]
+
+
+def best(*trials: Trial) -> list[float]:
+    """They take turns, so that a busy spell slows them alike. The best round is free of compiling."""
+    return np.max([[trial() for trial in trials] for _ in range(ROUNDS)], axis=0).tolist()
+
+
+def against_peers(records: int, pythons: dict[str, str]) -> None:
+    matrix, few = numbers(records), records // 10
+    arrays, dicts = "`Detector.score_learn_many`", "`Detector.score_one` and `learn_one`"
+    print_header("Ours", "Records a second", "Peer", "Records a second", "Ratio", "Goal")
+    for name, trial, peer, peer_records, goal in (
+        (arrays, at_once(Detector, matrix), "river HalfSpaceTrees", few, 20),
+        (arrays, at_once(Detector, matrix), "dSalmon SDOstream", few, 10),
+        ("`ISOD.score_learn_many`", at_once(ISOD, matrix), "dSalmon HSTrees", records, 3),
+        (dicts, singly(Detector, pd.DataFrame(matrix[:few]).add_prefix("f")), "river HalfSpaceTrees", few, 2),
     ):
-        if peer in theirs:
-            print_row(name, f"{ours:,.0f}", peer, f"{theirs[peer]:,.0f}", f"{ours / theirs[peer]:.1f}")
+        if peer in pythons:
+            ours, theirs = best(trial, by_peer(peer, pythons[peer], matrix[:peer_records]))
+            print_row(name, f"{ours:,.0f}", peer, f"{theirs:,.0f}", f"{ours / theirs:.1f}", goal)
+        else:
+            print_row(name, "", peer, "not run without --dsalmon", "", goal)
 
 
-def replayed(path: Path, records: int, *options: str) -> float:
-    """The whole command, start-up included."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "stream_od", "replay", path, *options]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return records / (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-
-
-def other_cases(folder: Path):
+def _cases(records: int) -> Iterator[tuple[str, Trial]]:
+    keyed, keyed_in_time = partial(Detector, key="key"), partial(Detector, key="key", time="time")
+    yield "`Detector`", at_once(Detector, numbers(records))
     for detector in (IAOF, PCASigma):
-        yield f"`{detector.__name__}`", many(detector, numbers(N))
-    for fields in (1, 100, 400):
-        yield (
-            f"`Detector`, {fields} field{'s' * (fields > 1)}",
-            many(Detector, numbers(N // max(fields // 10, 1), fields)),
-        )
-    yield "`Detector`, 10 Zipf categories", many(Detector, pd.DataFrame(rng.zipf(1.3, (N, 10))).map("v{}".format))
-    for keys, rows in ((1, N), (1000, 4 * N), (1_000_000, 4 * N)):
-        keyed = table(rows).assign(key=rng.integers(keys, size=rows))
-        yield f"`Detector`, {keys:,} key{'s' * (keys > 1)}", many(partial(Detector, key="key"), keyed)
-    frame = table(2 * N).round(4)
-    writers = {"parquet": frame.to_parquet, "csv": partial(frame.to_csv, index=False)}
-    for suffix, write in (writers | {"jsonl": partial(frame.to_json, orient="records", lines=True)}).items():
-        write(folder / f"records.{suffix}")
-        yield f"`replay` of a million records, `.{suffix}`", replayed(folder / f"records.{suffix}", len(frame))
-    frame.loc[1000:, "f0"] += 100
-    frame[:N].to_parquet(folder / "storm.parquet")
-    (folder / "storm.toml").write_text("adopt = false")
-    yield (
-        "`replay`, every record flagged",
-        replayed(folder / "storm.parquet", N, "--config", str(folder / "storm.toml")),
-    )
+        yield f"`{detector.__name__}`", at_once(detector, numbers(records))
+    yield "1 field", at_once(Detector, numbers(records, 1))
+    for fields in (100, 400):
+        yield f"{fields} fields", at_once(Detector, numbers(records * 10 // fields, fields))
+    yield "10 Zipf categories", at_once(Detector, pd.DataFrame(rng.zipf(1.3, (records, 10))).map("v{}".format))
+    yield "With time", at_once(partial(Detector, time="time"), table(records, timed=True))
+    yield "1 key", at_once(keyed, table(records, 1))
+    for keys in (100, 1000, 1_000_000):
+        yield f"{keys:,} keys", at_once(keyed, table(4 * records, keys))
+    yield "100 keys, with time", at_once(keyed_in_time, table(2 * records, 100, timed=True))
+    yield "One at a time, 100 keys, with time", singly(keyed_in_time, table(records // 10, 100, timed=True))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    peers.add_arguments(parser)
-    against_peers(peers.interpreters(parser.parse_args()))
-    print()
-    print_header("Case", "Records a second")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, speed in other_cases(Path(folder)):
-            print_row(name, f"{speed:,.0f}")
-
-
-if __name__ == "__main__":
-    main()
+def other_cases(records: int) -> None:
+    print_header("Case", "Records a second", "Cost, against the first row")
+    first = 0.0
+    for name, trial in _cases(records):
+        [speed] = best(trial)
+        first = first or speed
+        print_row(name, f"{speed:,.0f}", f"{first / speed:.1f}")

@@ -36,5 +36,6 @@ def print_row(*cells: object) -> None:
 
 
 def print_header(*cells: object) -> None:
+    print()
     print_row(*cells)
     print_row(*["---"] * len(cells))

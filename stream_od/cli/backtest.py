@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
-from stream_od.cli.compiling import compile_with_notice
 from stream_od.cli.labels import Labels
 from stream_od.cli.named_fields import check_names, check_times, event_times, with_time
 from stream_od.cli.printing import print_alerts
@@ -13,7 +12,7 @@ from stream_od.cli.progress import ProgressBar
 from stream_od.cli.summary import Summary
 from stream_od.cli.terminal import say
 from stream_od.config import Config
-from stream_od.engine.engine import Engine
+from stream_od.engine.engine import Engine, compile_kernels
 from stream_od.engine.saved import SavedEngine
 from stream_od.errors import StreamOdError
 from stream_od.formats.model_file import read_model, write_model
@@ -42,7 +41,7 @@ def backtest(
     if labels:
         labels.read(first)
     saved = read_model(config.model) if config.model else None
-    compile_with_notice()
+    compile_kernels()
     engine = _engine_for(source, config, saved)
     summary.watch(engine)
     recorder = Recorder(Path(source.name).name)

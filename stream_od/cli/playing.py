@@ -7,14 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_od.alert import Alert
-from stream_od.cli.compiling import compile_with_notice
 from stream_od.cli.logs import narrated
 from stream_od.cli.printing import print_alerts
 from stream_od.cli.signals import stop_on_signal
 from stream_od.cli.simulation import Simulation
 from stream_od.cli.summary import Summary
 from stream_od.cli.terminal import say
-from stream_od.engine.engine import Engine
+from stream_od.engine.engine import Engine, compile_kernels
 from stream_od.kafka.pulse import Phase, Progress, Pulse
 from stream_od.records.batch import Batch
 from stream_od.web.live.monitor import Monitor
@@ -54,6 +53,7 @@ class _Player:
 
 
 def play_at_once(simulations: Sequence[Simulation]) -> None:
+    compile_kernels()
     for player in map(_Player, simulations):
         player.introduce()
         player.play_until(1.0)
@@ -64,7 +64,7 @@ def play_live(simulations: Sequence[Simulation], seconds: float, address: str, s
     """Side by side, like the partitions of one topic. The page stays up until the user stops it."""
     monitor = Monitor("demo")
     with narrated(), serving(address, settings, monitor) as url:
-        compile_with_notice()
+        compile_kernels()
         players = list(map(_Player, simulations))
         with stop_on_signal() as stop:
             _play_slowly(players, seconds, monitor, stop)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from stream_od.alert import Alert
-from stream_od.cli.compiling import compile_with_notice
 from stream_od.cli.first_run.glance import glance_at_input
 from stream_od.cli.printing import print_alerts
 from stream_od.cli.signals import stop_on_signal
@@ -42,7 +41,7 @@ def serve(config: Config, *, until_caught_up: bool, reset_state: bool, accept_of
         prepare_topics(job)  # a wrong address or topic should not have to wait for the compiler
     glance_at_input(job)
 
-    from stream_od.engine.engine import Engine
+    from stream_od.engine.engine import Engine, compile_kernels
     from stream_od.kafka.maintenance import drop_models
     from stream_od.kafka.worker import Worker
     from stream_od.web.live.monitor import Monitor
@@ -58,7 +57,7 @@ def serve(config: Config, *, until_caught_up: bool, reset_state: bool, accept_of
     with ExitStack() as stack:
         if config.http:
             stack.enter_context(serving(config.http, config.web, monitor))
-        compile_with_notice(log.info)
+        compile_kernels()
         if saved:
             Engine.restore(saved, config.settings)  # refuses a model that does not fit
         tune_process()

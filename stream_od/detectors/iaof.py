@@ -11,7 +11,7 @@ import numpy as np
 from stream_od.arrays import Floats, Struct, Structs
 from stream_od.detectors import progress
 from stream_od.detectors.tasks import LEARN
-from stream_od.kernel import kernel, pinned
+from stream_od.kernel import entry_point, kernel
 from stream_od.state import counter, schedule
 from stream_od.state.hashing import bits, combine, draw, number
 from stream_od.state.layout import struct
@@ -129,7 +129,7 @@ def _learn(state: State, row: Floats) -> None:
             fields[j].cell[slot] = row[j]
 
 
-@pinned
+@entry_point
 @kernel
 def process(state: State, cells: Floats, task: int, scores: Floats, parts: Floats) -> None:
     """Score each row. `parts` is left with how rare each of the last row's values is, alone and with others."""

@@ -8,7 +8,7 @@ import numpy as np
 from stream_od.arrays import Floats, Struct, Structs
 from stream_od.detectors import progress
 from stream_od.detectors.tasks import LEARN
-from stream_od.kernel import allocating_kernel, inlined_kernel, kernel, pinned
+from stream_od.kernel import allocating_kernel, entry_point, inlined_kernel, kernel
 from stream_od.state import moments, sketch
 from stream_od.state.hashing import number
 from stream_od.state.layout import struct
@@ -58,7 +58,7 @@ def _add_parts(field: Struct, cells: Floats, task: int, rarities: Floats, scores
     return part
 
 
-@pinned
+@entry_point
 @allocating_kernel
 def process(state: State, cells: Floats, task: int, scores: Floats, parts: Floats) -> None:
     """Score each row. `parts` is left with each field's part in the last row's score.

@@ -8,7 +8,7 @@ import numpy as np
 from stream_od.arrays import Floats, Structs
 from stream_od.detectors import progress
 from stream_od.detectors.tasks import LEARN
-from stream_od.kernel import allocating_kernel, kernel, pinned
+from stream_od.kernel import allocating_kernel, entry_point, kernel
 from stream_od.state import pca
 from stream_od.state.hashing import number
 
@@ -68,7 +68,7 @@ def refresh(state: State) -> None:
         state.sigmas[j] = unit[j] * max(math.sqrt(left), LEAST_SIGMA)
 
 
-@pinned
+@entry_point
 @allocating_kernel
 def process(state: State, cells: Floats, task: int, scores: Floats, parts: Floats) -> None:
     """Score each row. `parts` is left with the last row's residuals in sigmas."""

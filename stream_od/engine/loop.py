@@ -24,7 +24,7 @@ from stream_od.engine.stream import (
     Scratch,
     Stream,
 )
-from stream_od.kernel import accessor, inlined_kernel, kernel, pinned
+from stream_od.kernel import accessor, entry_point, inlined_kernel, kernel
 from stream_od.state import clock, episode, pace, profile
 from stream_od.state.hashing import bits, from_bits, number
 
@@ -172,7 +172,7 @@ def _needs_room(stream: Stream, record: Struct) -> bool:
     return more_keys or len(stream.models.heads) < min(max(head.models, 1) + 1, head.options.model_limit)
 
 
-@pinned
+@entry_point
 @kernel
 def process(stream: Stream, scratch: Scratch, cells: Floats, records: Structs, start: int, stop: int, task: int) -> int:
     """Work through the rows from `start`, and return the first that is left: the log is full, or arrays must grow."""

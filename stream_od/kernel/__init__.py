@@ -46,14 +46,18 @@ def inlined_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, inlined=True))
 
 
-def pinned(function: Function) -> Function:
-    """For a kernel whose arguments always have the same types, which numba would work out anew at every call."""
-    dispatcher, entry_points = cast(Any, function)._for_python, list[Any]()
+def entry_point(function: Function) -> Function:
+    """For a detector's whole loop. It says when it compiles, and its arguments must always have the same types.
+
+    numba would work those out anew at every call.
+    """
+    dispatcher, compiled = cast(Any, function)._for_python, list[Any]()
+    dispatcher._cache.is_slow_to_compile = True
 
     def call(*args: Any) -> Any:
-        if not entry_points:
-            entry_points.append(dispatcher.compile(tuple(map(dispatcher.typeof_pyval, args))))
-        return entry_points[0](*args)
+        if not compiled:
+            compiled.append(dispatcher.compile(tuple(map(dispatcher.typeof_pyval, args))))
+        return compiled[0](*args)
 
     return cast(Function, update_wrapper(call, function, updated=()))
 

@@ -1,6 +1,7 @@
 """Where compiled kernels are kept between runs."""
 
 import hashlib
+import logging
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any, Self
 
 import platformdirs
 from numba.core import caching
+
+log = logging.getLogger(__name__)
 
 
 def _feeds_kernels(path: tuple[str, ...], source: bytes) -> bool:
@@ -61,10 +64,15 @@ class _Entry(caching.CompileResultCacheImpl):
 
 class Cache(caching.FunctionCache):
     _impl_class = _Entry
+    is_slow_to_compile = False
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):
-            return super().load_overload(signature, context)
+            if compiled := super().load_overload(signature, context):
+                return compiled
+        if self.is_slow_to_compile:  # at a lower level, a program that has not set up logging would show nothing
+            log.warning("compiling for this machine, which takes up to a minute, once")
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # without a cache, every start compiles

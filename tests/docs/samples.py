@@ -17,7 +17,7 @@ NOT_RUN = {
 """By how they begin. The test of the page checks each as far as it can."""
 
 BENCHMARK = re.compile(r"(\w+=\S+ )*(python -m benchmarks|make benchmark)")
-"""These are run by tests/test_benchmarks.py."""
+"""These are for the two files named test_benchmarks.py."""
 DIAGRAMS = {("docs/architecture.md", "text")}
 
 _FENCED = re.compile(r"^ *(```+|~~~+) *(\w*).*\n((?:.*\n)*?) *\1$", re.MULTILINE)

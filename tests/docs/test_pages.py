@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 import trustme
 
-from benchmarks import reading
 from stream_od.config import load_config
 from stream_od.kafka.clients import Clients
 from stream_od.kafka.connection import security_options
@@ -56,17 +55,11 @@ def test_commands(page, capsys):
 
 
 @follows("docs/input.md")
-def test_input(page, monkeypatch):
+def test_input(page):
     rows = (f"{day:02}/03/2004;18.00.00;{-200 if day == 5 else day},0\n" for day in range(1, 29))
     Path("air.csv").write_text("Date;Time;CO\n" + "".join(rows))
     summary = page.run("stream-od replay air.csv").stderr
     assert "1 gap" in summary and "From 2004-03-01 18:00:00Z to 2004-03-28 18:00:00Z" in summary
-
-    assert f"python -m {reading.__name__}\n" in (ROOT / "docs/input.md").read_text()
-    monkeypatch.setattr(reading, "RECORDS", 100)
-    for build in (reading.numbers, reading.payments):
-        reading.write(build, Path())
-        assert all("µs" in reading.read(Path(name)) for name in reading.WRITERS)
 
 
 @follows("docs/report.md")

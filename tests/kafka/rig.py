@@ -68,6 +68,8 @@ class Process(subprocess.Popen):
 
 
 class Rig:
+    shows_logs = True
+
     def __init__(self, brokers, folder):
         self.brokers, self.folder, self.topic = brokers, folder, f"test-{uuid.uuid4().hex[:8]}"
         self.settings = {"from": "earliest", "time": "at", "false_alerts_per_day": 1e9}
@@ -82,7 +84,8 @@ class Rig:
         for process in self.processes:
             process.kill()
             process.wait()
-            print(f"--- {process.log.name}\n{process.log.read_text()}", file=sys.stderr)
+            if self.shows_logs:
+                print(f"--- {process.log.name}\n{process.log.read_text()}", file=sys.stderr)
         self.producer.close(timeout=5)
         with suppress(KafkaError), self.admin() as admin:
             ours = [topic for topic in admin.list_topics() if topic.startswith(self.topic)]

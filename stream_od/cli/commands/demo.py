@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Context, Option
 
 from stream_od.cli import options
-from stream_od.cli.compiling import compile_with_notice
 from stream_od.cli.terminal import say
 
 Seed = Annotated[int, Option(min=0, metavar="N", help="Another seed gives other streams.")]
@@ -29,7 +28,6 @@ def demo(context: Context, seed: Seed = 0, http: options.Http = None, seconds: S
             parquet.write_table(simulation.table, save / f"{name}.parquet")
         return say(f"Wrote plant.parquet and payments.parquet to {save}.")
     if http is None:
-        compile_with_notice()
         play_at_once(simulations)
     else:
         play_live(simulations, seconds, http, options.config_from(context).web)

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from stream_od.cli import kafka_options, options
-from stream_od.cli.compiling import compile_with_notice
 from stream_od.cli.logs import narrated
 from stream_od.cli.terminal import say
 
@@ -21,13 +20,14 @@ def export(
     config_file: options.ConfigFile = None,
 ) -> None:
     """Save a partition's live model, for use with --model. The service can keep running."""
+    from stream_od.engine.engine import compile_kernels
     from stream_od.formats.model_file import write_model
     from stream_od.kafka.job import Job
     from stream_od.kafka.maintenance import export_model
 
     job = Job.of(options.config_from(context))
     job.clients.check_reachable()
-    compile_with_notice()
+    compile_kernels()  # before the replay, whose reader would not wait for it
     with narrated():
         write_model(path, export_model(job, partition))
     say(f"saved the model of {job.label(partition)} to {path}")

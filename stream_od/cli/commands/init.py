@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import BadParameter, Context, Option
 
 from stream_od.cli import file_options, kafka_options, options
-from stream_od.cli.compiling import compile_with_notice
 from stream_od.cli.terminal import say
 from stream_od.errors import StreamOdError
 
@@ -59,7 +58,6 @@ def init(
 
     from stream_od.cli.first_run.draft import Draft
 
-    compile_with_notice()
     text = Draft(source.name, sample, config, time_format, partitions).text().encode()
     for note in source.notes:
         say(note)
