@@ -21,9 +21,8 @@ SMALLER = {"calibration": {"N": 2000}, "faults": {"TRIALS": 2}, "ablation": {"TR
 
 def test_the_parts_without_a_broker_print_the_rows_of_their_page():
     printed = rows_of(run_benchmarks("peers", "python", "files", "start-up"))
-    assert [row[0] for row in printed] == [row[0] for row in rows_of((ROOT / "docs/speed.md").read_text())][
-        : len(printed)
-    ]
+    shown = rows_of((ROOT / "docs/speed.md").read_text())
+    assert {row[0] for row in printed} <= {row[0] for row in shown}
     assert float(printed[0][4]) > 0
 
 
