@@ -109,8 +109,9 @@ def _pool_variance(pool: Struct, profile: Struct) -> None:
 def add(profile: Struct, pool: Struct, x: float) -> None:
     deviation = _scaled(pool, x) - profile.level
     if profile.weight >= ENOUGH:
-        farthest = FARTHEST * math.sqrt(_posterior(profile, pool)[1])
-        deviation = min(max(deviation, -farthest), farthest)
+        variance = _posterior(profile, pool)[1]
+        if deviation**2 > FARTHEST**2 * variance:
+            deviation = math.copysign(FARTHEST * math.sqrt(variance), deviation)
     profile.weight = min(profile.weight + 1.0, MEMORY)
     share = 1.0 / profile.weight
     profile.level += share * deviation

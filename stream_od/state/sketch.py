@@ -11,7 +11,7 @@ Queries answer as of the last `refresh`.
 
 import numpy as np
 
-from stream_od.arrays import Struct
+from stream_od.arrays import Floats, Struct
 from stream_od.kernel import inlined_kernel, kernel
 from stream_od.state.layout import struct
 
@@ -119,6 +119,14 @@ def _move(sketch: Struct, source: int, target: int) -> None:
 
 
 @kernel
+def _open_place(values: Floats, i: int, size: int) -> None:
+    """Written so that it compiles to one `memmove`."""
+    moved = values[i : size + 1]
+    for later in range(len(moved) - 1, 0, -1):
+        moved[np.uint64(later)] = moved[np.uint64(later - 1)]
+
+
+@kernel
 def refresh(sketch: Struct, retained: float) -> None:
     """Scale all weights by `retained`, and bring queries up to date."""
     while sketch.size > 1 and sketch.at[sketch.size - 1] + sketch.gap[sketch.size - 1] < FORGOTTEN:
@@ -166,8 +174,8 @@ def _insert(sketch: Struct, i: int, x: float, weight: float) -> None:
         i = position(sketch, x)
     below, above = tails_at(sketch, i, x)
     before = sketch.gap[i] * _progress(sketch, i, x) if 0 < i < sketch.size else 0.0
-    for later in range(sketch.size, i, -1):
-        _move(sketch, later - 1, later)
+    for values in (sketch.value, sketch.at, sketch.gap, sketch.under, sketch.over):
+        _open_place(values, i, sketch.size)
     if i < sketch.size:
         sketch.gap[i + 1] -= before
     sketch.size += 1
