@@ -13,5 +13,5 @@ def test_a_program_is_told_of_a_compile_and_the_next_one_needs_none(tmp_path):
         subprocess.run([sys.executable, "-c", PROGRAM], env=variables, capture_output=True, text=True, check=True)
         for _ in range(2)
     )
-    assert (first.stderr.count("compiling"), second.stderr) == (1, "")
+    assert (first.stderr.count("compiling ISOD"), second.stderr) == (1, "")
     assert float(first.stdout) == float(second.stdout) > 0

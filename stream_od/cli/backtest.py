@@ -93,7 +93,7 @@ def _checked_batches(
     """The batches that hold records. There is at least one, or else an error."""
     is_first = True
     for decoded in source:
-        summary.count_rejections(decoded.rejected)
+        summary.count_rejections(decoded.rejected, source.place.partition)
         if not len(decoded.batch):
             continue
         batch = with_time(decoded.batch, config.time, time_format)

@@ -46,9 +46,10 @@ class Summary:
         self._first_times: list[float] = []
         self._highest_time = -np.inf
 
-    def count_rejections(self, rejected: Sequence[Rejection]) -> None:
+    def count_rejections(self, rejected: Sequence[Rejection], partition: int | None) -> None:
         room = max(_LISTED_REJECTIONS - self._rejected, 0)
-        self._first_rejections += [f"record {rejection.offset}: {rejection.reason}" for rejection in rejected[:room]]
+        where = "record" if partition is None else f"partition {partition} offset"
+        self._first_rejections += [f"{where} {rejection.offset}: {rejection.reason}" for rejection in rejected[:room]]
         self._rejected += len(rejected)
 
     def note_times(self, times: Floats, due: int) -> None:

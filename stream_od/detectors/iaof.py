@@ -129,7 +129,7 @@ def _learn(state: State, row: Floats) -> None:
             fields[j].cell[slot] = row[j]
 
 
-@entry_point
+@entry_point("IAOF")
 @kernel
 def process(state: State, cells: Floats, task: int, scores: Floats, parts: Floats) -> None:
     """Score each row. `parts` is left with how rare each of the last row's values is, alone and with others."""

@@ -58,7 +58,7 @@ def _add_parts(field: Struct, cells: Floats, task: int, rarities: Floats, scores
     return part
 
 
-@entry_point
+@entry_point("ISOD")
 @allocating_kernel
 def process(state: State, cells: Floats, task: int, scores: Floats, parts: Floats) -> None:
     """Score each row. `parts` is left with each field's part in the last row's score.

@@ -68,7 +68,7 @@ def refresh(state: State) -> None:
         state.sigmas[j] = unit[j] * max(math.sqrt(left), LEAST_SIGMA)
 
 
-@entry_point
+@entry_point("PCASigma")
 @allocating_kernel
 def process(state: State, cells: Floats, task: int, scores: Floats, parts: Floats) -> None:
     """Score each row. `parts` is left with the last row's residuals in sigmas."""

@@ -172,7 +172,7 @@ def _needs_room(stream: Stream, record: Struct) -> bool:
     return more_keys or len(stream.models.heads) < min(max(head.models, 1) + 1, head.options.model_limit)
 
 
-@entry_point
+@entry_point("the model")
 @kernel
 def process(stream: Stream, scratch: Scratch, cells: Floats, records: Structs, start: int, stop: int, task: int) -> int:
     """Work through the rows from `start`, and return the first that is left: the log is full, or arrays must grow."""

@@ -54,4 +54,6 @@ def check_fit(saved: SavedEngine, settings: Settings) -> None:
     for name in MEANINGFUL:
         before, now = getattr(saved.settings, name), getattr(settings, name)
         if before != now:
-            raise IncompatibleModelError(f"the model was learned with {name} {before!r}, not {now!r}")
+            learned = f"{name} {before!r}" if before else f"no {name}"
+            asked = f"not {now!r}" if now else "which is not set"
+            raise IncompatibleModelError(f"the model was learned with {learned}, {asked}")

@@ -1,6 +1,8 @@
 """The service's model as a river estimator."""
 
+import logging
 import math
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -9,6 +11,7 @@ import numpy as np
 
 from stream_od.alert import Reason
 from stream_od.arrays import Floats
+from stream_od.detectors.auto.layout import WARM_UP
 from stream_od.detectors.tasks import EXPLAIN, LEARN
 from stream_od.engine.engine import Engine
 from stream_od.engine.findings import strongest_first
@@ -21,6 +24,8 @@ from stream_od.records.batch import Batch, flatten
 from stream_od.records.labels import label
 from stream_od.records.times import second
 from stream_od.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 class Detector(OnlineDetector):
@@ -49,13 +54,13 @@ class Detector(OnlineDetector):
     'temp'
     """
 
-    def __init__(self, key: str | None = None, time: str | None = None) -> None:
-        self.key, self.time = key, time
-        self._use(Engine(Settings(key=key, time=time)))
+    def __init__(self, key: str | int | None = None, time: str | int | None = None) -> None:
+        self.key, self.time = _field_name("key", key), _field_name("time", time)
+        self._use(Engine(Settings(key=self.key, time=self.time)))
 
     def _use(self, engine: Engine) -> None:
         settings = engine.settings
-        self._engine = engine
+        self._engine, self._is_reviewed = engine, not (settings.key or settings.time)
         self._is_plain = not (settings.missing or settings.hides_values) and settings.timezone == "UTC"
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -91,6 +96,7 @@ class Detector(OnlineDetector):
         intake = take_in(batch, scorer.settings, scorer.roles)
         cells, stretches = scorer.arrange(intake, task)
         scorer.run_silently(cells, intake.records, stretches, task)
+        self._review(task)
         return np.array(intake.records["score"])
 
     def _run_record(self, x: Record, task: int) -> float:
@@ -98,7 +104,28 @@ class Detector(OnlineDetector):
         scorer, values = self._engine.scorer, flatten(x)
         if not self._is_plain or (task == LEARN and scorer.awaits_any(values)):
             return super()._run_record(x, task)
-        if self.key or self.time:
-            key = key_hash(label(values.get(self.key))) if self.key else NO_KEY
-            scorer.place_one(key, second(values.get(self.time)) if self.time else math.nan)
-        return scorer.run_one(values, task)
+        if not (self.key or self.time):
+            return scorer.run_one(values, task)
+        key = key_hash(label(values.get(self.key))) if self.key else NO_KEY
+        scorer.place_one(key, second(values.get(self.time)) if self.time else math.nan)
+        score = scorer.run_one(values, task)
+        self._review(task)
+        return score
+
+    def _review(self, task: int) -> None:
+        """Any record may lack its key or its time, but if the whole warm-up does, that is a mistake."""
+        engine = self._engine
+        if self._is_reviewed or task != LEARN or engine.scorer.fields.records < WARM_UP:
+            return
+        self._is_reviewed = True
+        if self.key and not engine.key_count:
+            log.warning("no record so far has had the key %r, so all share one baseline", self.key)
+        if self.time and not engine.time_span:
+            log.warning("no record so far has had a time in %r: give datetimes, ISO 8601 or epoch numbers", self.time)
+
+
+def _field_name(parameter: str, given: object) -> str | None:
+    """A column's number counts as its name, as it does in a table."""
+    if given is None or isinstance(given, str | Integral):
+        return None if given is None else str(given)
+    raise TypeError(f"{parameter} is the name of one field, not a {type(given).__name__}")

@@ -46,20 +46,24 @@ def inlined_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, inlined=True))
 
 
-def entry_point(function: Function) -> Function:
+def entry_point(title: str) -> Callable[[Function], Function]:
     """For a detector's whole loop. It says when it compiles, and its arguments must always have the same types.
 
     numba would work those out anew at every call.
     """
-    dispatcher, compiled = cast(Any, function)._for_python, list[Any]()
-    dispatcher._cache.is_slow_to_compile = True
 
-    def call(*args: Any) -> Any:
-        if not compiled:
-            compiled.append(dispatcher.compile(tuple(map(dispatcher.typeof_pyval, args))))
-        return compiled[0](*args)
+    def decorate(function: Function) -> Function:
+        dispatcher, compiled = cast(Any, function)._for_python, list[Any]()
+        dispatcher._cache.title = title
 
-    return cast(Function, update_wrapper(call, function, updated=()))
+        def call(*args: Any) -> Any:
+            if not compiled:
+                compiled.append(dispatcher.compile(tuple(map(dispatcher.typeof_pyval, args))))
+            return compiled[0](*args)
+
+        return cast(Function, update_wrapper(call, function, updated=()))
+
+    return decorate
 
 
 def allocating_kernel(function: Function) -> Function:

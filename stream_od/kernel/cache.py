@@ -64,14 +64,15 @@ class _Entry(caching.CompileResultCacheImpl):
 
 class Cache(caching.FunctionCache):
     _impl_class = _Entry
-    is_slow_to_compile = False
+    title: str | None = None
+    """Of a kernel that is slow to compile, for the message that says so."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):
             if compiled := super().load_overload(signature, context):
                 return compiled
-        if self.is_slow_to_compile:  # at a lower level, a program that has not set up logging would show nothing
-            log.warning("compiling for this machine, which takes up to a minute, once")
+        if self.title:  # at a lower level, a program that has not set up logging would show nothing
+            log.warning("compiling %s for this machine, which takes up to a minute, once", self.title)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

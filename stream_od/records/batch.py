@@ -45,6 +45,8 @@ class Batch:
     def from_table(cls, table: Any, offsets: Ints | None = None) -> Self:
         """From an Arrow table, any data frame, or a 2-D array, whose columns are named "0", "1" and so on."""
         offsets = np.arange(len(table)) if offsets is None else offsets
+        if isinstance(table, np.ma.MaskedArray):
+            table = (table if table.dtype.kind == "f" else table.astype(object)).filled(np.nan)
         if isinstance(table, np.ndarray | Sequence):
             return cls._from_matrix(np.asarray(table, dtype=getattr(table, "dtype", object)), offsets)
         arrays = arrays_of(table)
@@ -53,7 +55,7 @@ class Batch:
     @classmethod
     def _from_matrix(cls, matrix: np.ndarray[Any, Any], offsets: Ints) -> Self:
         if matrix.ndim != 2:
-            raise ValueError(f"expected a 2-D array with a row for each record, not one of shape {matrix.shape}")
+            raise ValueError(f"expected a data frame or a 2-D array of records, not the shape {matrix.shape}")
         columns = {str(place): Column(values) for place, values in enumerate(matrix.T)}
         return cls(offsets, columns, lambda row: plain(dict(enumerate(matrix[row]))))
 

@@ -46,6 +46,8 @@ def _is_flat(record: Record) -> bool:
         return _SCALARS.issuperset(map(type, record.values())) and len("".join(record)) <= limits.MAX_NAME_LENGTH
     except TypeError:  # A name is not a string.
         return False
+    except AttributeError:
+        raise TypeError(f"a record is a dict of fields, not a {type(record).__name__}") from None
 
 
 def _flatten_into(flat: dict[str, object], record: Record, prefix: str, depth: int) -> None:
