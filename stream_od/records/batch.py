@@ -46,7 +46,7 @@ class Batch:
         """From an Arrow table, any data frame, or a 2-D array, whose columns are named "0", "1" and so on."""
         offsets = np.arange(len(table)) if offsets is None else offsets
         if isinstance(table, np.ma.MaskedArray):
-            table = (table if table.dtype.kind == "f" else table.astype(object)).filled(np.nan)
+            table = np.ma.filled(table if table.dtype.kind == "f" else table.astype(object), np.nan)
         if isinstance(table, np.ndarray | Sequence):
             return cls._from_matrix(np.asarray(table, dtype=getattr(table, "dtype", object)), offsets)
         arrays = arrays_of(table)

@@ -14,27 +14,18 @@ import pandas as pd
 import pytest
 
 from stream_od import Detector
-from stream_od.engine.engine import compile_kernels
 from tests.cli.running import run_here
 from tests.docs.demo_data import HOT_BEARING, SPIKE, flat_readings, readings
 from tests.docs.page import follows, opened, output_of
 from tests.docs.samples import ROOT
 from tests.kafka.rig import Rig, wait_until
-from tests.kafka.secured import PASSWORD, USER, secured_broker
+from tests.kafka.secured import PASSWORD, USER
 from tests.servers import RegistryStandIn, Service, avro_record
 from tests.test_alert_schema import VALIDATOR
 from tests.web.samples import get
 
 STARTED = r"starting at offset (\d+), after learning from (\d+) records"
 HISTORY = 5000
-
-
-@pytest.fixture(scope="module")
-def secured(tmp_path_factory):
-    """Never brokers of the user's own, on which the topics that the docs name may be real."""
-    compile_kernels()
-    with secured_broker(tmp_path_factory.mktemp("certificates")) as secured:
-        yield secured
 
 
 @pytest.fixture

@@ -8,23 +8,15 @@ import pytest
 from kafka.admin import ACL, ACLOperation, ACLPermissionType, ACLResourcePatternType, ResourcePattern, ResourceType
 
 from stream_od.cli import main
-from stream_od.engine.engine import compile_kernels
 from tests.kafka.acls import allow_only, documented_acls
 from tests.kafka.rig import Rig
-from tests.kafka.secured import KEY_PASSWORD, PASSWORD, USER, secured_broker
+from tests.kafka.secured import KEY_PASSWORD, PASSWORD, USER
 from tests.servers import RegistryStandIn, Service, avro_record
 
 TRUST = {"tls.ca_file": "ca.pem"}
 IDENTITY = {"tls.cert_file": "client.pem", "tls.key_file": "client.key", "tls.key_password": KEY_PASSWORD}
 LOGIN = {"sasl_username": USER, "sasl_password": PASSWORD}
 CLEAR = {"security_protocol": "SASL_PLAINTEXT", "sasl_mechanism": "SCRAM-SHA-256"}
-
-
-@pytest.fixture(scope="module")
-def secured(tmp_path_factory):
-    compile_kernels()
-    with secured_broker(tmp_path_factory.mktemp("certificates")) as secured:
-        yield secured
 
 
 @pytest.fixture
