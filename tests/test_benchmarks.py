@@ -33,7 +33,7 @@ def test_the_docs_name_parts_that_exist(command):
 
 def test_make_runs_every_part_but_the_soak_with_the_peers():
     steps = subprocess.run(["make", "-n", "benchmark"], cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    arguments = parse(shlex.split(steps.rpartition("-m benchmarks")[2]))
+    arguments = parse(shlex.split(re.findall("-m benchmarks(.*)", steps)[0]))
     assert arguments.dsalmon and "json" in arguments.parts and "soak" not in arguments.parts
 
 
