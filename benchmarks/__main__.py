@@ -5,12 +5,12 @@ import platform
 import re
 from pathlib import Path
 
-from benchmarks import command, peers, recovery, service, speed
+from benchmarks import command, features, peers, recovery, service, speed
 from benchmarks.cores import on_one_core
 from stream_od.engine import compile_kernels
 
 RECORDS = 500_000
-PARTS = ["peers", "python", "files", "start-up", *service.CASES, "recovery"]
+PARTS = ["peers", "python", "files", "start-up", "features", *service.CASES, "recovery"]
 
 
 def parse(words: list[str] | None = None) -> argparse.Namespace:
@@ -40,6 +40,8 @@ def main() -> None:
             command.files(records)
         if "start-up" in parts:
             command.start_up()
+    if "features" in parts:
+        features.measure(records)
     if cases := [part for part in parts if part in service.CASES]:
         service.run_cases(cases, arguments.share)
     if "recovery" in parts:

@@ -4,39 +4,47 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks.speed import ROUNDS, table
 from benchmarks.streams import print_header, print_row
 
-# A child's peak memory starts at its parent's, so the command needs a small parent.
-_LAUNCHER = """
-import resource, subprocess, sys, time
-started = time.monotonic()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+# The peak is read from /proc, because the one that `resource` gives starts at the parent's.
+_TIMED_COMMAND = """
+import pathlib, re, sys, time
+import stream_od.backtest.replay, stream_od.cli, stream_od.engine
+stream_od.engine.compile_kernels()
+started = time.process_time()
+try:
+    stream_od.cli.main(sys.argv[1:])
+finally:
+    [peak] = re.findall(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())
+    print(time.process_time() - started, int(peak) / 1024, file=sys.stderr)
 """
 FORMATS = {"Parquet": ".parquet", "CSV": ".csv", "JSON Lines": ".jsonl"}
 
-
-class Usage(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    mebibytes: float
+Arguments = Sequence[str | Path]
 
 
-def measure(*arguments: str | Path, **variables: str) -> Usage:
-    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "stream_od", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+def run_python(*arguments: str | Path, output: int = subprocess.DEVNULL, **variables: str):
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True, env=os.environ | variables)
     if done.returncode:
         raise SystemExit(done.stderr)
-    return Usage(*map(float, done.stdout.split()))
+    return done
 
 
-def quickest(*arguments: str | Path) -> Usage:
-    return min(measure(*arguments) for _ in range(ROUNDS))
+def print_replay_header() -> None:
+    print_header("`replay` of", "Records", "CPU seconds", "Records a second", "Peak MiB")
+
+
+def print_replay(title: str, records: int, arguments: Arguments) -> None:
+    """The time leaves out the imports and the loading of compiled code."""
+    figures = run_python("-c", _TIMED_COMMAND, "replay", *arguments).stderr.splitlines()[-1]
+    seconds, mebibytes = map(float, figures.split())
+    print_row(title, f"{records:,}", f"{seconds:.2f}", f"{records / seconds:,.0f}", f"{mebibytes:.0f}")
 
 
 def write(path: Path, frame) -> Path:
@@ -51,33 +59,31 @@ def write(path: Path, frame) -> Path:
 
 
 def files(records: int) -> None:
-    """Start-up is measured on a file of one record, and taken off."""
     frame, keyed = table(20 * records).round(4), table(6 * records, 1_000_000, timed=True).round(4)
-    storm = frame[:records].copy()
-    storm.loc[1000:, "f0"] += 100
-    print_header("`replay` of", "Records", "CPU seconds", "Records a second", "Peak MiB")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "storm.toml").write_text("adopt = false")
-        start_up = quickest("replay", write(folder / "one.csv", frame[:1])).cpu_seconds
-
-        def replay(title: str, suffix: str, rows, *options: str | Path) -> None:
-            used = measure("replay", write(folder / f"records{suffix}", rows), *options)
-            seconds = max(used.cpu_seconds - start_up, 0.01)
-            print_row(title, f"{len(rows):,}", f"{seconds:.1f}", f"{len(rows) / seconds:,.0f}", f"{used.mebibytes:.0f}")
-
+    print_replay_header()
+    with tempfile.TemporaryDirectory() as folder:
         for title, suffix in FORMATS.items():
-            replay(title, suffix, frame[: 2 * records])
-            replay(title, suffix, frame)
-        replay("CSV, a million keys, with time", ".csv", keyed, "--key", "key", "--time", "time")
-        replay("Parquet, every record flagged", ".parquet", storm, "--config", folder / "storm.toml")
+            for rows in (frame[: 2 * records], frame):
+                print_replay(title, len(rows), [write(Path(folder, f"records{suffix}"), rows)])
+        path = write(Path(folder, "records.csv"), keyed)
+        print_replay("CSV, a million keys, with time", len(keyed), [path, "--key", "key", "--time", "time"])
+
+
+def seconds_for(*arguments: str | Path, **variables: str) -> float:
+    started = time.monotonic()
+    run_python("-m", "stream_od", *arguments, **variables)
+    return time.monotonic() - started
+
+
+def quickest(*arguments: str | Path) -> float:
+    return min(seconds_for(*arguments) for _ in range(ROUNDS))
 
 
 def start_up() -> None:
     print_header("Command", "Seconds", "Goal")
     with tempfile.TemporaryDirectory() as folder:
         small = write(Path(folder, "small.csv"), table(1000))
-        print_row("`stream-od --help`", f"{quickest('--help').seconds:.2f}", 0.3)
-        print_row("`replay` of 1,000 records", f"{quickest('replay', small).seconds:.1f}", 3)
-        uncached = measure("replay", small, NUMBA_CACHE_DIR=folder)
-        print_row("The same, when it has to compile", f"{uncached.seconds:.0f}", 60)
+        print_row("`stream-od --help`", f"{quickest('--help'):.2f}", 0.3)
+        print_row("`replay` of 1,000 records", f"{quickest('replay', small):.1f}", 3)
+        uncached = seconds_for("replay", small, NUMBA_CACHE_DIR=folder)
+        print_row("The same, when it has to compile", f"{uncached:.0f}", 60)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 def matches(pattern: str, text: str) -> bool:
     """`*` stands for any text. Nothing else is special, since names such as `flow [l/s]` hold brackets."""
-    return _compiled(pattern).fullmatch(text) is not None
+    return pattern == "*" or _compiled(pattern).fullmatch(text) is not None
 
 
 @lru_cache(maxsize=1024)

@@ -51,7 +51,7 @@ class Course(msgspec.Struct):
         recent = self._recent(around)
         start = int(np.searchsorted(recent[:, OFFSET], first_offset))
         if start < len(recent) and recent[start, OFFSET] == first_offset:
-            self.first = _number(recent[start, VALUES])
+            [self.first] = _numbers(recent[start, VALUES:])
         self._keep(recent[max(start - LEAD_IN, 0) :], around.key_records)
 
     def extend(self, around: Surroundings) -> None:
@@ -63,14 +63,12 @@ class Course(msgspec.Struct):
         points = self._until_now(around)
         if not len(points):
             return None
-        values = [_number(value) for value in points[:, VALUES].tolist()]
+        values = _numbers(points[:, VALUES])
         if np.isnan(points[:, TIME]).any():
             return FieldHistory(
                 self.field, values, offsets=points[:, OFFSET].astype(int).tolist(), is_rate=self.is_rate
             )
-        return FieldHistory(
-            self.field, values, times=list(map(_number, points[:, TIME].tolist())), is_rate=self.is_rate
-        )
+        return FieldHistory(self.field, values, times=_numbers(points[:, TIME]), is_rate=self.is_rate)
 
     def _keep(self, points: Floats, key_records: int) -> None:
         self.points, self.extended = points.astype("<f8").tobytes(), key_records
@@ -105,9 +103,11 @@ def _thinned(points: Floats) -> Floats:
     return points.take(np.unique([0, *order[starts], *order[starts - 1], len(points) - 1]), axis=0)
 
 
-def _number(value: float) -> float:
+def _numbers(values: Floats) -> list[float]:
     """A whole number is written without its `.0`."""
-    return int(value) if value.is_integer() and abs(value) < 2**53 else float(value)
+    numbers, is_whole = values.astype(object), (values == values.round()) & (abs(values) < 2**53)
+    numbers[is_whole] = values[is_whole].astype(np.int64)
+    return list(numbers.tolist())
 
 
 def ids_in(record: Mapping[str, Any], roles: Roles) -> dict[str, str]:

@@ -143,11 +143,12 @@ class Incident(msgspec.Struct, kw_only=True):
         keys: list[str] | UnsetType = UNSET,
     ) -> Alert:
         """`with_record` says that the moment's record is the one that it was just worded from."""
-        record = moment.record() if with_record else None
+        record, course_before = moment.record() if with_record else None, self.course
         if record is not None and moment.around:
             self.follow(moment.around, is_reworded=True)
             self.ids = self.ids or ids_in(record, moment.around.roles)
-        history = self.course.history(moment.around) if self.course else None
+        has_just_begun = self.course is not course_before  # and so holds every point until now
+        history = self.course.history(None if has_just_begun else moment.around) if self.course else None
         summary = self.summary if resolution is UNSET else f"{self._ending(resolution, moment)}: {self.summary}"
         severity: Severity = "critical" if self.over_limit or max(score, self.peak) >= CRITICAL else "warning"
         return Alert(

@@ -64,13 +64,14 @@ class Rules:
             low, high = -math.inf if rule.min is None else rule.min, math.inf if rule.max is None else rule.max
             for field in (place for place, name in enumerate(names) if matches(rule.field, name)):
                 first = next(stretch.start for stretch in stretches if stretch.width > field)
-                for row in np.flatnonzero((cells[:, field] < low) | (cells[:, field] > high)).tolist():
-                    if row >= first and self._applies(rule, intake.label(row), float(intake.records["time"][row])):
-                        value = float(cells[row, field])
-                        limit = bits_of(min(max(value, low), high))
-                        found[row][field] = Finding(
-                            field, Cause.LIMIT, LIMIT_STRENGTH, 1.0, bits_of(value), limit, low, high
-                        )
+                rows = first + np.flatnonzero((cells[first:, field] < low) | (cells[first:, field] > high))
+                values = cells[rows, field]
+                bits, limits = (each.view(np.int64).tolist() for each in (values, values.clip(low, high)))
+                for row, time, value, limit in zip(
+                    rows.tolist(), intake.times[rows].tolist(), bits, limits, strict=True
+                ):
+                    if self._applies(rule, None if rule.key == "*" else intake.label(row), time):
+                        found[row][field] = Finding(field, Cause.LIMIT, LIMIT_STRENGTH, 1.0, value, limit, low, high)
         return {row: list(findings.values()) for row, findings in found.items()}
 
     def suppressor(self, finding: Finding, field: str, key: str | None, time: float) -> str | None:

@@ -11,13 +11,14 @@ from stream_od.config.settings import Settings, parts_of
 from stream_od.console.terminal import say
 from stream_od.errors import StreamOdError
 from stream_od.formats.source import Input
-from stream_od.records.batch import Batch
+from stream_od.records.batch import Batch, Column
 from stream_od.records.time_patterns import fitting_patterns
 from stream_od.records.times import SPREADSHEET
 from stream_od.records.values import is_number
 from stream_od.suggest import did_you_mean
 
 _LISTED_NAMES = 12
+_SPELT_TIMES = 100
 
 
 class Absence(NamedTuple):
@@ -58,13 +59,14 @@ def absent_fields(present: Iterable[str], settings: Settings, label: str | None 
 
 def check_times(batch: Batch, settings: Settings, source: Input) -> None:
     column = batch.columns.get(settings.time or "")
-    if column is None or not (spellings := column.labels()[1]):
+    if column is None or not (spellings := _first_spellings(column)):
         return
     sample, seconds = f"--time: '{spellings[0][:40]}' in '{settings.time}'", event_times(batch, settings)
     if np.isnan(seconds).all():
-        problem = f"is ambiguous or no time: {how_to_read(spellings)}"
+        remedy = how_to_read(column.labels()[1])
+        problem = f"is ambiguous or no time: {remedy}"
         if column.time_format:
-            problem = f"does not fit --time-format '{column.time_format}': {how_to_read(spellings)}"
+            problem = f"does not fit --time-format '{column.time_format}': {remedy}"
         _complain(f"{sample} {problem}", is_fatal=not source.is_pipe)
     elif not column.time_format and is_number(spellings[0]) and np.nanmin(seconds) > 1e4 and np.nanmax(seconds) < 1e8:
         remedy = f"if it is a date, give --time-format %Y%m%d or --time-format {SPREADSHEET}"
@@ -73,6 +75,11 @@ def check_times(batch: Batch, settings: Settings, source: Input) -> None:
         _complain(
             "the records are newest first, so cycles, silences and bursts cannot be seen: sort them", is_fatal=False
         )
+
+
+def _first_spellings(column: Column) -> list[str]:
+    """Spelling a whole batch of times would cost more than scoring it."""
+    return Column(column.values[:_SPELT_TIMES]).labels()[1] or column.labels()[1]
 
 
 def event_times(batch: Batch, settings: Settings) -> Floats:

@@ -13,6 +13,7 @@ from stream_od.backtest.summary import Summary
 from stream_od.backtest.verdicts import Schedule
 from stream_od.checkpoint.saved import SavedEngine
 from stream_od.config.loader import Config
+from stream_od.console.collector import seldom_collected
 from stream_od.console.printing import print_alerts
 from stream_od.console.terminal import say
 from stream_od.engine import Engine, compile_kernels
@@ -25,8 +26,11 @@ from stream_od.formats.verdicts_file import read_verdicts
 from stream_od.model.coverage import Coverage
 from stream_od.records.batch import Batch
 from stream_od.records.shaping import shaped
+from stream_od.records.slicing import sliced
 from stream_od.web.page import render_page
 from stream_od.web.report.recorder import Recorder
+
+_UNFOLDED = 2048
 
 
 def backtest(
@@ -53,7 +57,7 @@ def backtest(
     engine = _engine_for(source, config, saved)
     summary.watch(engine)
     recorder = Recorder(Path(source.name).name, engine) if report else None
-    with ExitStack() as outputs:
+    with seldom_collected(), ExitStack() as outputs:
         scores_file = None
         if scores:
             file = outputs.enter_context(growing(scores))
@@ -72,7 +76,7 @@ def backtest(
                         recorder.add_verdict(alerts)
                     show(alerts)
 
-                for batch in chain([first], batches):
+                for batch in _sized_for(config, chain([first], batches)):
                     if engine.partition != source.place.partition:
                         coverage.note_model(engine.model)
                         engine = _engine_for(source, config, saved)
@@ -114,6 +118,15 @@ def _engine_for(source: Input, config: Config, saved: SavedEngine | None) -> Eng
     if source.place.topic:  # as `run` starts from a model, whereas a file goes on from the one before
         engine.transplant()
     return engine
+
+
+def _sized_for(config: Config, batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Without folding, each record may raise an alert of some 15 KB, and a batch's alerts are held until it ends."""
+    for batch in batches:
+        if config.fold:
+            yield batch
+        else:
+            yield from (sliced(batch, start, start + _UNFOLDED) for start in range(0, len(batch), _UNFOLDED))
 
 
 def _checked_batches(source: Input, config: Config, label: str | None, summary: Summary) -> Iterator[Batch]:

@@ -70,8 +70,10 @@ class InputFile:
         if self.format == "parquet" or (magic == _PARQUET and self.format is None):
             self.format = "parquet"
             return read_parquet(self._seekable(stream), self._hints.split, partial(setattr, self, "share_read"))
-        if self.format == "otlp" and magic.startswith((b"\0", b"\n")):
-            return decode_runs(protobuf_messages(stream, magic), self._hints)
+        if self.format == "otlp" and magic.startswith(b"\n"):  # one message, without its length
+            return decode_runs([[stream.read(MAX_MESSAGE_BYTES + 1)]], self._hints)
+        if self.format == "otlp" and magic.startswith(b"\0"):
+            return decode_runs(protobuf_messages(self._chunks(stream)), self._hints)
         head, chunks = peek(
             utf8_chunks(self._chunks(stream), self._hints.encoding), lambda head: b"\n" in head.lstrip()
         )

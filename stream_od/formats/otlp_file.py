@@ -1,7 +1,6 @@
 """Files of OpenTelemetry metrics in Protobuf."""
 
-import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stream_od.formats.hints import UnreadableFileError
 from stream_od.records import limits
@@ -9,13 +8,20 @@ from stream_od.records import limits
 _LENGTH_BYTES = 4
 
 
-def protobuf_messages(stream: io.BufferedIOBase, start: bytes) -> Iterator[list[bytes]]:
-    """One message, or several that each follow their length, as the Collector's file exporter writes them."""
-    if start.startswith(b"\n"):
-        yield [stream.read(limits.MAX_MESSAGE_BYTES + 1)]
-        return
-    while prefix := stream.read(_LENGTH_BYTES):
-        length = int.from_bytes(prefix)
-        if length > limits.MAX_MESSAGE_BYTES:
-            raise UnreadableFileError(f"a message is {limits.TOO_LARGE}")
-        yield [stream.read(length)]
+def protobuf_messages(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """Messages that each follow their length, as the Collector's file exporter writes them. A run for each chunk."""
+    unread = b""
+    for chunk in chunks:
+        unread, start, run = unread + chunk, 0, []
+        while (body := start + _LENGTH_BYTES) <= len(unread):
+            length = int.from_bytes(unread[start:body])
+            if length > limits.MAX_MESSAGE_BYTES:
+                yield run
+                raise UnreadableFileError(f"a message is {limits.TOO_LARGE}")
+            if body + length > len(unread):
+                break
+            run.append(unread[body : (start := body + length)])
+        unread = unread[start:]
+        yield run
+    if unread:  # The file was cut short, so this is rejected.
+        yield [unread]
