@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stream_od.alert import Alert
 from stream_od.backtest.labels import Labels
+from stream_od.backtest.mixed_series import with_series_checked
 from stream_od.backtest.named_fields import check_names, check_times, event_times
 from stream_od.backtest.progress import ProgressBar
 from stream_od.backtest.summary import Summary
@@ -46,7 +47,7 @@ def backtest(
 ) -> None:
     schedule = Schedule(read_verdicts(verdicts) if verdicts else [])
     summary, coverage = Summary(), Coverage(config)
-    batches = _checked_batches(source, config, label, summary)
+    batches = with_series_checked(_checked_batches(source, config, label, summary), config)
     # Mistakes in the options show first, before the engine is compiled or any file is written.
     first = next(batches)
     labels = Labels(label) if label else None

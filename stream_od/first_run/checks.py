@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from stream_od.backtest.mixed_series import require_separate_series
 from stream_od.backtest.named_fields import absent_fields, how_to_read
 from stream_od.config.loader import Config
 from stream_od.console.terminal import say
@@ -100,6 +101,7 @@ class Checks:
                     _report("note", absence.complaint)
             mistakes = [absence.complaint for absence in absences if absence.is_needed or absence.is_misspelt]
             _refuse([*mistakes, *_unread_times(shaped, self.config.time)])
+            require_separate_series(shaped, self.config)
         self._check_coverage(sample)
         if (key := self.config.key) in shaped.fields and partitions > 1:
             if (is_scattered := key_is_scattered(job, key, partitions)) is None:

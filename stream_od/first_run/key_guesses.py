@@ -9,6 +9,7 @@ from stream_od.arrays import Floats, Ints
 from stream_od.first_run.names import names_a, words
 from stream_od.first_run.sample import Sample
 from stream_od.model.survey import FieldSummary
+from stream_od.records.samples import joined_codes
 
 _OWNERS = {
     *("key", "sensor", "device", "host", "hostname", "server", "node", "instance", "machine", "station", "meter"),
@@ -52,7 +53,7 @@ def guess_keys(sample: Sample, fields: list[FieldSummary], times: Floats) -> lis
     if guesses and len(sample) >= _FEWEST_RECORDS:
         parts = _completed(guesses[0], candidates, numbers, times)
         if len(parts) > 1:
-            values = int(_joined(*(candidates[part] for part in parts)).max()) + 1
+            values = int(joined_codes(*(candidates[part] for part in parts)).max()) + 1
             guesses.insert(0, guesses[0]._replace(is_likely=True, values=values, name="+".join(parts)))
     return guesses
 
@@ -72,7 +73,7 @@ def _completed(first: KeyGuess, candidates: dict[str, Ints], numbers: list[Float
     parts, codes = [first.name], candidates[first.name]
 
     def finer() -> dict[str, Ints]:
-        joined = {name: _joined(codes, more) for name, more in candidates.items() if "+" not in name + parts[0]}
+        joined = {name: joined_codes(codes, more) for name, more in candidates.items() if "+" not in name + parts[0]}
         return {name: both for name, both in joined.items() if both.max() < len(both) / _FEWEST_RECORDS_A_SERIES}
 
     # A series has one record at a time.
@@ -90,21 +91,15 @@ def _completed(first: KeyGuess, candidates: dict[str, Ints], numbers: list[Float
     parts, codes = [first.name], candidates[first.name]
     if first.is_likely and len(numbers) <= _NARROW:
         even = (name for name in finer() if np.bincount(candidates[name]).max() <= 0.6 * len(codes))
-        left = {name: 1.0 - _share_explained(_joined(codes, candidates[name]), numbers) for name in even}
+        left = {name: 1.0 - _share_explained(joined_codes(codes, candidates[name]), numbers) for name in even}
         if left and min(left.values()) < 0.4 * (1.0 - first.explains):
             parts.append(min(left, key=left.__getitem__))
     return parts
 
 
-def _joined(codes: Ints, *others: Ints) -> Ints:
-    for more in others:
-        codes = np.unique(codes * (more.max() + 1) + more, return_inverse=True)[1]
-    return codes
-
-
 def _share_alone(codes: Ints, moments: Ints) -> float:
     """It is 1 if no key has two records at one time."""
-    return float((_joined(codes, moments).max() + 1) / len(codes))
+    return float((joined_codes(codes, moments).max() + 1) / len(codes))
 
 
 def _is_a_period(codes: Ints, times: Floats) -> bool:

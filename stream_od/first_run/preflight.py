@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 
+from stream_od.backtest.mixed_series import require_separate_series
 from stream_od.backtest.named_fields import absent_fields
 from stream_od.errors import StreamOdError, UnreachableError
 from stream_od.first_run.sample import Sample
@@ -31,6 +32,12 @@ def run_preflight(job: Job) -> Sample:
             if absence.is_needed and absence.is_misspelt and not has_models(job):
                 raise StreamOdError(absence.complaint)
             log.warning("%s", absence.complaint)
+        try:
+            require_separate_series(sample.shaped(job.config), job.config)
+        except StreamOdError as error:
+            if not has_models(job):
+                raise
+            log.warning("%s", error)
     return sample
 
 

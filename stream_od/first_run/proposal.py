@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from stream_od.backtest.mixed_series import missing_key_part
 from stream_od.config.loader import Config
 from stream_od.config.settings import Settings, parts_of
 from stream_od.first_run import role_guesses
@@ -68,6 +69,8 @@ class Proposal:
         self.keys = [] if given.key else guess_keys(sample, fields, times)
         key = given.key or next(self._likely_keys(), None)
         config = replace(config, key=key)
+        while not given.key and (part := missing_key_part(sample.shaped(config), config)) and "+" not in part:
+            config = replace(config, key=(key := f"{key}+{part}" if key else part))
 
         fields = [field for field in fields if not field.told and field.name not in (key, *parts_of(key))]
         self.roles |= role_guesses.guess_amounts(sample, fields)

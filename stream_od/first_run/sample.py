@@ -13,6 +13,7 @@ from stream_od.config.settings import Settings
 from stream_od.formats.source import Input, Place
 from stream_od.kafka.topic_input import InputTopic
 from stream_od.records.batch import Batch, Column
+from stream_od.records.samples import codes_of, numbers_of
 from stream_od.records.shaping import shaped
 
 
@@ -57,9 +58,7 @@ class Sample:
         return np.concatenate([batch.labels(name) for batch in self])
 
     def codes(self, name: str | None) -> Ints:
-        """The labels numbered from 0 as they first come. To have none counts as one more."""
-        numbers: dict[str, int] = {}
-        return np.array([numbers.setdefault(label, len(numbers)) for label in self.labels(name).tolist()])
+        return codes_of(self, name)
 
     def spellings(self, name: str, most: int) -> list[str]:
         """Some of a field's distinct values, from all over the sample."""
@@ -72,17 +71,10 @@ class Sample:
         return Sample({place: [shaped(batch, settings) for batch in each] for place, each in self.by_place.items()})
 
     def numbers(self, name: str) -> Floats:
-        return self._by_row(name, as_time=False)
+        return numbers_of(self, name)
 
     def seconds(self, name: str | None) -> Floats:
         """The message timestamps for None."""
         if name is None:
             return np.concatenate([np.full(len(b), np.nan) if b.times is None else b.times for b in self])
-        return self._by_row(name, as_time=True)
-
-    def _by_row(self, name: str, as_time: bool) -> Floats:
-        parts = [np.full(len(batch), np.nan) for batch in self]
-        for part, batch in zip(parts, self, strict=True):
-            if column := batch.columns.get(name):
-                part[... if column.rows is None else column.rows] = column.seconds() if as_time else column.cells({})
-        return np.concatenate(parts)
+        return numbers_of(self, name, lambda column: column.seconds())

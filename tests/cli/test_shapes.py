@@ -12,6 +12,7 @@ import pytest
 
 from stream_od import Detector
 from stream_od.backtest import replay
+from stream_od.formats import files
 from tests.formats.telemetry import as_json, as_protobuf, shop_requests
 from tests.records.streams import gateway_messages, telegraf_messages
 
@@ -38,6 +39,42 @@ def test_readings_in_a_list_score_alike_everywhere(stream_od):
         single.learn_one(message)
     assert single.score_one(messages[1400]) == whole.score_many(pd.DataFrame(messages[1400:1401]))[0] > 4
     assert single.explain_one(messages[1400])[0].value == 90
+
+
+@pytest.mark.parametrize("key", [[], ["gateway"]])
+def test_readings_that_would_share_a_baseline_are_refused(stream_od, key):
+    save(gateway_messages(600, hot_at=500))
+    line = " --key ".join(["replay data.jsonl --split readings", *key])
+    refused = stream_od(line)
+    [error] = refused.stderr.splitlines()
+    assert refused.code == 1 and f"give --key {'+'.join([*key, 'readings.name'])}," in error
+    assert stream_od(f"{line} --key readings.name").opened_at(500)
+    Path("c.toml").write_text('fields = { "readings.name" = "category" }')
+    assert stream_od(f"{line} --config c.toml").code == 0
+
+
+def test_readings_that_trickle_in_are_refused_too(stream_od, monkeypatch):
+    monkeypatch.setattr(files, "CHUNK_BYTES", 200)
+    save(message["readings"] for message in gateway_messages(100))
+    assert "give --key name," in stream_od("replay data.jsonl").stderr
+
+
+def test_init_keys_readings_that_differ_only_in_their_spread(stream_od):
+    pairs = np.random.default_rng(0).normal(60, [1, 20], (600, 2)).tolist()
+    save({"readings": [{"slot_id": n, "value": value} for n, value in enumerate(pair)]} for pair in pairs)
+    assert "give --key readings.slot_id," in stream_od("replay data.jsonl --split readings").stderr
+    assert tomllib.loads(stream_od("init data.jsonl").stdout)["key"] == "readings.slot_id"
+
+
+def test_items_that_are_alike_need_no_key(stream_od):
+    rng = np.random.default_rng(0)
+
+    def item(row):
+        sku = int(rng.integers(5))
+        return {"shift": f"s{row // 50}", "sku": f"a{sku}", "price": 10**sku, "weight": row // 50 + rng.normal(0, 0.1)}
+
+    save({"items": [item(row) for _ in range(4)]} for row in range(1000))
+    assert stream_od("replay data.jsonl --split items").code == 0
 
 
 def test_telegrafs_batches(stream_od):
@@ -70,7 +107,7 @@ def test_opentelemetry_without_its_format_is_an_error_that_init_mends(stream_od)
 
 def test_a_hidden_part_hides_the_key(stream_od, monkeypatch):
     save(gateway_messages(1500, hot_at=1400))
-    monkeypatch.setenv("STREAM_OD_MASK_SECRET", "s3cr3t")
+    monkeypatch.setenv("STREAM_OD_MASK_SECRET", "s3cr3t-pepper")
     run = stream_od("replay data.jsonl --split readings --key gateway+readings.name --ignore gateway")
     assert run.opened_at(1400)[0]["key"].startswith("masked-") and "g1" not in run.stdout
 
@@ -153,7 +190,7 @@ def fail_as_a_full_disk(*_):
 
 def test_a_part_of_the_key_cannot_be_hidden_once_a_model_holds_it(stream_od, monkeypatch):
     save(gateway_messages(300))
-    monkeypatch.setenv("STREAM_OD_MASK_SECRET", "s3cr3t")
+    monkeypatch.setenv("STREAM_OD_MASK_SECRET", "s3cr3t-pepper")
     line = "replay data.jsonl --split readings --key gateway+readings.name"
     stream_od(f"{line} --save-model model")
     assert "no role for 'gateway'" in stream_od(f"{line} --model model --ignore gateway").stderr

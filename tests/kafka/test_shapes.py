@@ -49,6 +49,14 @@ def test_split_messages_are_scored_exactly_once_across_a_crash(rig):
     assert rig.rejected() == [(0, 1000)]
 
 
+def test_readings_that_would_share_a_baseline_are_refused(rig):
+    rig.settings["split"] = "readings"
+    rig.create()
+    send(rig, gateway_messages(300))
+    for finished in (rig.command("check"), rig.run(code=1)):
+        assert finished.code == 1 and "give --key readings.name," in finished.err
+
+
 def test_messages_that_are_lists_with_a_time_in_two_fields(rig):
     def listed(message):
         at = datetime.fromtimestamp(message["time"], UTC)
