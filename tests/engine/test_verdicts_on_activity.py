@@ -10,6 +10,7 @@ from tests.engine.test_rates import errors, requests
 from tests.engine.test_verdicts import pages, scheduled, told
 
 CARDS = {"key": "card", "time": "at"}
+PHONES = {"fields": {"phone": "entity"}}
 
 
 def planted(records):
@@ -18,11 +19,11 @@ def planted(records):
     return frame.reset_index(drop=True), np.argsort(frame.index)[len(frame) - len(records) :]
 
 
-def on_card(frame, rows, word, kind="outlier"):
+def on_card(frame, rows, word, kind="outlier", **settings):
     """Without and with a verdict on the incident of these rows, given just after them."""
-    plain = run(frame, **CARDS)
+    plain = run(frame, **CARDS, **settings)
     incident = next(each.incident for each in plain.opened if each.source.offset in rows and each.kind == kind)
-    return plain, scheduled(frame, [(incident, word, int(rows[-1]) + 1)], **CARDS)
+    return plain, scheduled(frame, [(incident, word, int(rows[-1]) + 1)], **CARDS, **settings)
 
 
 def rate_story(result):
@@ -57,6 +58,32 @@ def test_a_burst_of_payments_called_normal():
     frame, rows = planted([purchase(7, day, 5 * step) for day in (30, 58) for step in range(12)])
     plain, result = on_card(frame, rows[:12], "normal", "burst")
     assert plain.flagged[rows[12:]].any() and not result.flagged[rows[12:]].any()
+
+
+def rings(*plans):
+    """Purchases in which a phone is used with many cards in a row. Each plan is a phone, a day and a count."""
+    frame, rows = planted([
+        purchase(24 * (step % 8), day, 20 * step, phone=phone) for phone, day, count in plans for step in range(count)
+    ])  # fmt: skip
+    return frame.assign(phone=frame.phone.fillna("p" + frame.card.astype(str))), rows
+
+
+def test_an_entitys_burst_called_normal_is_quiet_for_that_entity_on_that_card():
+    frame, rows = rings(("ring", 30, 8), ("ring", 45, 8), ("other", 50, 8))
+    first, again, other = rows.reshape(3, 8)
+    plain, result = on_card(frame, first[-1:], "normal", "burst", **PHONES)
+    assert "phone ring has had 8 records" in plain.at(first[-1]).summary
+    assert plain.flagged[again[-2:]].all() and result.flagged[again[-2:]].tolist() == [True, False]
+    assert result.flagged[other[-1]] and np.array_equal(plain.scores, result.scores)
+
+
+def test_an_entitys_burst_called_a_fault_is_never_adopted():
+    frame, rows = rings(("ring", 50, 6000))
+    plain = run(frame, **CARDS, **PHONES)
+    bursts = [each.incident for each in plain.opened if each.kind == "burst" and each.source.offset in rows[:30]]
+    result = scheduled(frame, [(name, "fault", int(rows[30])) for name in bursts], **CARDS, **PHONES)
+    assert any(alert.reasons[0].field == "phone" for alert in plain.opened if alert.incident in bursts)
+    assert plain.flagged[rows[-500:]].mean() < 0.1 and result.flagged[rows[-500:]].mean() > 0.95
 
 
 def test_a_flood_of_payments_called_a_fault_is_never_adopted():
