@@ -28,7 +28,9 @@ def real_alerts():
         simulation = simulate(np.random.default_rng(0))
         yield from Engine(simulation.settings).process(Batch.from_table(simulation.table)).alerts
     records = [{"key": number % 50, "card": "a", "level": number // 400} for number in range(800)]
-    settings = Settings(key="key", fields={"card": "mask"}, mask_secret="pepper", rules=(Rule(field="level", max=0.5),))
+    settings = Settings(
+        key="key", fields={"card": "mask"}, mask_secret="black pepper", rules=(Rule(field="level", max=0.5),)
+    )
     yield from Engine(settings).process(Batch.from_records([*records, {"key": 1, "card": "b"}], np.arange(801))).alerts
     rows, noise = np.arange(600), np.random.default_rng(0).normal(size=(2, 600))
     worn = pd.DataFrame({"wear": noise[0] + rows / 60, "lost": np.where(rows < 500, noise[1], np.nan)})

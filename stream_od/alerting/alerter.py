@@ -16,7 +16,7 @@ from stream_od.alerting.waiting import Streaks
 from stream_od.arrays import Floats
 from stream_od.config.settings import Settings
 from stream_od.model.findings import Event, Finding, number_in, strongest_first
-from stream_od.model.roles import Roles
+from stream_od.model.roles import MASK, Roles
 from stream_od.model.stream import state
 from stream_od.records.cells import GAP_BITS, bits_of
 
@@ -64,6 +64,7 @@ class Alerting:
         self._settings, self._roles, self._partitions = settings, roles, partitions
         self._threshold = -math.log10(settings.false_alarm_rate)
         self._names: list[str] = []
+        self._hidden_keys: dict[tuple[int, int], int] = {}
         self.explainer = Explainer([], {}, roles)
 
     def look_up(self, names: list[str], texts: dict[int, str]) -> None:
@@ -106,7 +107,15 @@ class Alerting:
     def _flag(self, event: Event, findings: list[Finding], key: str | None, moment: Moment) -> Flag:
         self.explainer.has_time = event.elapsed > 0.0
         bar = self._bar(event) if event.what == state.FLAGGED else 0.0
-        return Flag(event, moment, key, findings, self._name, self.explainer, bar)
+        return Flag(event, moment, key, self._tag(event, key, moment), findings, self._name, self.explainer, bar)
+
+    def _tag(self, event: Event, key: str | None, moment: Moment) -> object:
+        """A key that is hidden without a secret has a plain hash, and an id made of that would confirm a guess."""
+        if key != MASK:
+            return event.key
+        place = moment.source.offset, moment.records  # at which many keys can fall silent
+        self._hidden_keys = {place: self._hidden_keys.get(place, 0) + 1}
+        return MASK, self._hidden_keys[place]
 
     def flag(
         self, event: Event, findings: list[Finding], key: str | None, moment: Moment, cells: Floats | None = None
@@ -191,7 +200,10 @@ class Alerting:
                     lambda incident: incident.kind in FLAGGING and incident.field in vanished,
                 )
                 for incident in incidents.of_key(event.key):
-                    incident.adopted |= self._is_still_wrong(incident, cells)
+                    if not incident.adopted and self._is_still_wrong(incident, cells):
+                        incident.adopted = True
+                        if incident.kind in FLAGGING:
+                            incident.prolong(event, moment)
                 yield from incidents.resolve(event.key, moment, "recovered", lambda incident: incident.kind in FLAGGING)
             case state.ADOPTED:
                 fault = ledger.muted_faults.pop(event.key, None)

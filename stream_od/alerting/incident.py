@@ -13,6 +13,8 @@ from stream_od.alert import Alert, Kind, Reason, Resolution, Severity, Source, S
 from stream_od.alerting.course import Course, Surroundings, ids_in
 from stream_od.alerting.pattern import Pattern
 from stream_od.alerting.quoting import duration, records, said
+from stream_od.alerting.sentences import in_the_end
+from stream_od.model.findings import Event
 
 CRITICAL = 8.0
 """The score from which an alert is critical."""
@@ -95,16 +97,27 @@ class Incident(msgspec.Struct, kw_only=True):
         """The one that it is mainly about."""
         return self.reasons[0].field if self.reasons else ""
 
+    def prolong(self, event: Event, moment: Moment) -> None:
+        """It is still going on at this event of its key."""
+        self.last_flagged, self.lasted_until = event.key_records, moment.known_time
+
     def duration(self, moment: Moment) -> float | None:
         """To its last flagged record or, for a kind that flags none, to now."""
         end = self.lasted_until if self.kind in FLAGGING else moment.known_time
         return None if self.began is None or end is None else round(max(end - self.began, 0.0), 6)
 
+    def last_sentence(self, moment: Moment) -> str:
+        if not (self.reasons and self.fields):  # A summary of many keys has no fields.
+            return self.summary
+        return in_the_end(self.kind, self.reasons, self.duration(moment)) or self.summary
+
     def _ending(self, resolution: Resolution, moment: Moment) -> str:
-        seconds, length = self.duration(moment), self.last_flagged - self.first_record + 1
-        facts = (
-            [duration(seconds)] if seconds else [records(length)] if self.first_record and self.kind in FLAGGING else []
-        )
+        seconds, length, facts = self.duration(moment), self.last_flagged - self.first_record + 1, []
+        if seconds and self.kind != "silent":
+            facts.append(duration(seconds))
+        # What is adopted has gone on beyond its flagged records.
+        elif self.first_record and self.kind in FLAGGING and (length > 1 or resolution != "adopted"):
+            facts.append(records(length))
         if isinstance(self.worst, int | float) and self.count > 1 and self.kind != "stuck":
             facts.append(f"at worst {said(self.worst)}")
         return _ENDINGS[resolution] + (f" ({', '.join(facts)})" if facts else "")
@@ -149,7 +162,9 @@ class Incident(msgspec.Struct, kw_only=True):
             self.ids = self.ids or ids_in(record, moment.around.roles)
         has_just_begun = self.course is not course_before  # and so holds every point until now
         history = self.course.history(None if has_just_begun else moment.around) if self.course else None
-        summary = self.summary if resolution is UNSET else f"{self._ending(resolution, moment)}: {self.summary}"
+        summary = self.summary
+        if resolution is not UNSET:
+            summary = f"{self._ending(resolution, moment)}: {self.last_sentence(moment)}"
         severity: Severity = "critical" if self.over_limit or max(score, self.peak) >= CRITICAL else "warning"
         return Alert(
             id=moment.name(self.id, status, self.count),

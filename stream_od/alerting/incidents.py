@@ -26,6 +26,8 @@ class Flag(msgspec.Struct, frozen=True):
     event: Event
     moment: Moment
     key: str | None
+    tag: object
+    """What stands for the key in ids."""
     findings: list[Finding]
     """Breaches of limits first, then the strongest."""
     name: Callable[[int], str]
@@ -39,7 +41,7 @@ class Flag(msgspec.Struct, frozen=True):
 
     def incident(self, kind: Kind, findings: list[Finding]) -> Incident:
         fields = self.fields(findings)
-        identity = self.moment.name(kind, self.event.key, sorted(fields))
+        identity = self.moment.name(kind, self.tag, sorted(fields))
         return Incident(id=identity, kind=kind, key=self.key, fields=fields, scored_by=self.event.scored_by)
 
     def by_kind(self) -> Iterator[tuple[Kind, list[Finding]]]:
@@ -60,7 +62,8 @@ class Flag(msgspec.Struct, frozen=True):
         incident.evidence += max(score - math.log10(RECOVERY_RECORDS * records_apart), 1.0) if incident.count else score
         incident.count += 1
         incident.pattern.add(findings, score)
-        incident.peak, incident.last_flagged, incident.lasted_until = max(incident.peak, score), records, time
+        incident.peak = max(incident.peak, score)
+        incident.prolong(self.event, self.moment)
         incident.over_limit |= bool(findings) and findings[0].cause == Cause.LIMIT
         if len(incident.offsets) < MOST_OFFSETS:
             incident.offsets.append(self.moment.source.offset)
@@ -171,7 +174,7 @@ class Incidents(msgspec.Struct):
         """These fields are not known to be right: a rule keeps them quiet, or they are stuck."""
         for incident in self.of_key(event.key):
             if incident.fields & fields:
-                incident.last_flagged, incident.lasted_until = event.key_records, moment.known_time
+                incident.prolong(event, moment)
 
     def resolve(
         self, key: int, moment: Moment, resolution: Resolution, which: Callable[[Incident], bool] | None = None

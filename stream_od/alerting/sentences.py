@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from stream_od.alert import Range, Reason, Value
+from stream_od.alert import Kind, Range, Reason, Value
 from stream_od.alerting.activity_sentences import SENTENCES
 from stream_od.alerting.quoting import Quote, duration, listed, quote, records, rounded, said, span
 from stream_od.model.baseline.reasons import Cause
@@ -88,8 +88,7 @@ class Explainer:
         if finding.cause in SENTENCES:
             return SENTENCES[finding.cause](finding, reason)
         if finding.cause == Cause.SILENT:
-            interval, usual = duration(number_in(finding.value)), duration(number_in(finding.expected))
-            return f"silent for {interval}, usually heard every {usual}"
+            return _silence(number_in(finding.value), number_in(finding.expected))
         if finding.cause == Cause.MISSING:
             return f"{field} has had no value for {records(finding.repeats)}, and always had one before"
         if self._is_masked(finding.field):
@@ -141,6 +140,22 @@ class Explainer:
             return ""
         when = duration(float(f"{left:.2g}")) if self.has_time else records(math.ceil(float(f"{left:.2g}")))
         return f", and at this rate reaches its limit of {finding.limit:.12g} in about {when}"
+
+
+def _silence(seconds: float, usual: float) -> str:
+    return f"silent for {duration(seconds)}, usually heard every {duration(usual)}"
+
+
+def in_the_end(kind: Kind, reasons: list[Reason], seconds: float | None) -> str | None:
+    """For the kinds whose sentence says how long they had lasted when they were noticed, which is no longer so."""
+    first = reasons[0]
+    if kind == "silent" and seconds and isinstance(first.expected, int | float):
+        return _silence(seconds, first.expected)
+    if kind == "stuck":
+        return f"{first.field} is stuck at {said(first.value)}"
+    if kind == "missing":
+        return f"no value in {listed([reason.field for reason in reasons], 'and')}"
+    return None
 
 
 def _given(reason: Reason) -> str:

@@ -156,6 +156,6 @@ def _close(key: int, incident: Incident, incidents: Incidents, now: Moment) -> l
     """A hard limit outranks a verdict, so an incident that has passed one goes on."""
     if incident.over_limit:
         return []
-    summary = ("" if incident.key is None else f"{incident.key}: ") + f"{CALLED_NORMAL}: {incident.summary}"
+    summary = ("" if incident.key is None else f"{incident.key}: ") + f"{CALLED_NORMAL}: {incident.last_sentence(now)}"
     alerts = incidents.resolve(key, now, "adopted", lambda other: other is incident)
     return [msgspec.structs.replace(alert, summary=summary) for alert in alerts]

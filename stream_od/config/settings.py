@@ -16,6 +16,7 @@ Role = Literal["number", "amount", "category", "entity", "counter", "id", "ignor
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Plain = bool | float | str
 HIDDEN = ("mask", "ignore")
+_SHORTEST_SECRET = 8
 
 _OTLP_KEY, _OTLP_TIME = "series", "time"
 _OTLP_NAMING = ("metric", "unit", "attributes", "resource")
@@ -135,11 +136,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         masked = [name for name, role in self.roles.items() if role == "mask"]
         if self.key is not None and self.may_hide_keys:
             masked.append(self.key)
+        remedy = "set mask_secret or STREAM_OD_MASK_SECRET to a long random text, such as `openssl rand -hex 32` prints"
         if masked and not self.mask_secret:
-            raise StreamOdError(
-                f"masking {masked[0]!r} needs a secret: set mask_secret or STREAM_OD_MASK_SECRET to a long random "
-                "text, such as `openssl rand -hex 32` prints, and keep it"
-            )
+            raise StreamOdError(f"masking {masked[0]!r} needs a secret: {remedy}, and keep it")
+        if self.mask_secret and len(self.mask_secret.strip()) < _SHORTEST_SECRET:
+            raise StreamOdError(f"a secret of fewer than {_SHORTEST_SECRET} characters is soon guessed: {remedy}")
 
 
 def parts_of(name: str | None) -> list[str]:

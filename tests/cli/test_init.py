@@ -145,7 +145,7 @@ def test_payments_get_the_card_an_amount_and_an_entity_and_lose_their_label(stre
 
 
 def test_masks_are_set_once_there_is_a_secret(stream_od, payments, monkeypatch):
-    monkeypatch.setenv("STREAM_OD_MASK_SECRET", "s3cr3t")
+    monkeypatch.setenv("STREAM_OD_MASK_SECRET", "s3cr3t-pepper")
     config, text = proposed(stream_od, payments)
     assert config["fields"]["cc_num"] == "mask" and "s3cr3t" not in text
 

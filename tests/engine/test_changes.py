@@ -127,6 +127,6 @@ def test_a_role_may_change_only_for_a_field_that_was_never_seen():
 def test_message_keys_are_still_found_when_a_new_mask_has_them_keyed():
     engine, batch = Engine(Settings()), Batch.from_records([{"x": 1}] * 2, np.arange(2), Column(["a", "b"]))
     engine.process(batch)
-    engine = restored(engine, fields={"card": "mask"}, mask_secret="pepper")
+    engine = restored(engine, fields={"card": "mask"}, mask_secret="black pepper")
     engine.process(batch)
     assert engine.key_count == 2

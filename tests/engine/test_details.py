@@ -27,7 +27,7 @@ def test_each_row_has_its_key_and_ids_and_each_flagged_one_its_reason():
 
 
 def test_nothing_hidden_is_shown():
-    outcome = outcome_of(fields={"card": "mask", "user_id": "mask"}, ignore=("order",), mask_secret="pepper")
+    outcome = outcome_of(fields={"card": "mask", "user_id": "mask"}, ignore=("order",), mask_secret="black pepper")
     (alert,) = (alert for alert in outcome.alerts if alert.source.offset == 2500)
     assert outcome.details.keys()[2500] == alert.key and alert.key.startswith("masked-")
     assert outcome.details.ids()[2500] == {"ref": "r2500"}

@@ -97,7 +97,7 @@ def test_hidden_values_are_in_no_history_and_no_snapshot(rng):
     frame = fleet(rng, 2, 800).assign(pin=73519.25, salary=81234.75, user_id="ada", order_id="o1")
     frame.loc[1400, ["pin", "temp"]], frame.loc[1100, "pin"] = (98765432.5, 150), 98765432.5
     roles = {"pin": "mask", "salary": "ignore", "user_id": "mask"}
-    result = run_fleet(frame, fields=roles, mask_secret="pepper", rules=LIMIT)
+    result = run_fleet(frame, fields=roles, mask_secret="black pepper", rules=LIMIT)
     assert (result.at(1100).history, result.at(1100).latest, result.at(1100).ids) == (None, None, {"order_id": "o1"})
     saved = msgspec.json.decode(result.engine.save().notes)["recent"]
     kept = np.frombuffer(msgspec.convert(saved, SavedRecords).rows)

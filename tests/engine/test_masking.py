@@ -39,8 +39,16 @@ def test_masking_is_refused_without_a_secret(settings):
         Engine(Settings(**settings))
 
 
+@pytest.mark.parametrize("secret", ["x", "1234567", " " * 20])
+def test_a_short_secret_is_refused(secret):
+    with pytest.raises(StreamOdError, match="fewer than 8 characters"):
+        Engine(Settings(**MASKS, mask_secret=secret))
+
+
 def test_pseudonyms_ids_and_state_depend_on_the_secret_and_hold_no_plain_hash():
-    one, same, other = (run(RECORDS, **MASKS, mask_secret=secret) for secret in ("pepper", "pepper", "salt"))
+    one, same, other = (
+        run(RECORDS, **MASKS, mask_secret=secret) for secret in ("black pepper", "black pepper", "coarse salt")
+    )
     assert one.alerts == same.alerts
     assert all(getattr(one.at(99), name) != getattr(other.at(99), name) for name in ("key", "id", "incident"))
     plain = (np.int64(key_hash("4111")).tobytes(), np.float64(text_cell("Kiel", {})).tobytes())
@@ -49,25 +57,27 @@ def test_pseudonyms_ids_and_state_depend_on_the_secret_and_hold_no_plain_hash():
 
 
 def test_the_secret_comes_from_a_variable_and_shows_in_no_repr():
-    settings = load_config(None, {"STREAM_OD_MASK_SECRET": "pepper"}, {"fields": {"card": "mask"}}).settings
-    assert settings.mask_secret == "pepper" and "pepper" not in repr(settings) + repr(Engine(settings).save())
+    settings = load_config(None, {"STREAM_OD_MASK_SECRET": "black pepper"}, {"fields": {"card": "mask"}}).settings
+    assert settings.mask_secret == "black pepper" and "black pepper" not in repr(settings) + repr(
+        Engine(settings).save()
+    )
 
 
 def test_a_model_needs_its_own_secret(tmp_path, monkeypatch):
-    engine, path = run(RECORDS, **MASKS, mask_secret="pepper").engine, tmp_path / "model"
+    engine, path = run(RECORDS, **MASKS, mask_secret="black pepper").engine, tmp_path / "model"
     write_model(path, engine.save())
     monkeypatch.delenv("STREAM_OD_MASK_SECRET", raising=False)
     with pytest.raises(IncompatibleModelError, match="set it, or STREAM_OD_MASK_SECRET"):
         Detector.load(path)
     with pytest.raises(IncompatibleModelError, match="another mask_secret"):
-        Detector.load(path, mask_secret="salt")
-    monkeypatch.setenv("STREAM_OD_MASK_SECRET", "pepper")
+        Detector.load(path, mask_secret="coarse salt")
+    monkeypatch.setenv("STREAM_OD_MASK_SECRET", "black pepper")
     Detector.load(path).save(path)
-    assert Detector.load(path, mask_secret="pepper").score_one(RECORDS[0]) == 0
+    assert Detector.load(path, mask_secret="black pepper").score_one(RECORDS[0]) == 0
 
 
 def test_a_secret_that_keyed_nothing_may_change():
-    saved = run(RECORDS, key="card", ignore=("town",), mask_secret="pepper").engine.save()
+    saved = run(RECORDS, key="card", ignore=("town",), mask_secret="black pepper").engine.save()
     assert Engine.restore(saved, Settings(key="card", ignore=("town",))).key_count == 1
 
 
@@ -83,7 +93,7 @@ def test_a_secret_that_keyed_nothing_may_change():
     ],
 )
 def test_a_message_key_that_repeats_a_hidden_value_anywhere_is_hidden(role, field, record):
-    settings = {"fields": {field: role}, "mask_secret": "pepper"}
+    settings = {"fields": {field: role}, "mask_secret": "black pepper"}
     for key in ("änn@x.org", json.dumps({"user": "änn@x.org"})):
         assert key_shown(record, key, **settings).startswith("masked-")
     assert key_shown(record | {"till": "till 7"}, "till 7", **settings) == "till 7"
@@ -93,9 +103,24 @@ def test_without_a_secret_no_hash_of_an_ignored_value_is_shown():
     assert key_shown({"card": "4111"}, "4111", ignore=("card",)) == "***"
 
 
+@pytest.mark.parametrize("fold", [True, False])
+def test_without_a_secret_no_id_confirms_a_guess_at_an_ignored_key(fold):
+    def alerts(first_card):
+        """Three of five cards fall silent at one record."""
+        rows = [row for row in range(3000) if row < 2000 or row % 5 < 2]
+        records = [{"card": first_card + row % 5, "at": 60 * (row // 5), "size": 2 * (row == 1500)} for row in rows]
+        keys = Column([str(record["card"]) for record in records])
+        engine = Engine(Settings(time="at", ignore=("card",), fold=fold, rules=MASKS["rules"]))
+        return engine.process(Batch.from_records(records, np.arange(len(rows)), keys)).alerts
+
+    found = alerts(4111)
+    assert found == alerts(5222) and len({alert.id for alert in found}) == len(found)
+    assert len({alert.incident for alert in found if alert.kind == "silent"}) == 3
+
+
 def test_the_names_in_a_masked_map_are_in_no_alert_and_no_state():
     records = [{"roles": {"ann@example.com": "guest" if row == 2500 else "admin"}} for row in range(2600)]
-    result = run(records, fields={"roles": "mask"}, mask_secret="pepper")
+    result = run(records, fields={"roles": "mask"}, mask_secret="black pepper")
     assert result.blamed(2500).startswith("roles.masked-")
     shown = msgspec.json.encode([result.alerts, result.engine.describe_fields()])
     assert b"example" not in shown + stored(result.engine)

@@ -98,7 +98,7 @@ def test_ignored_and_masked_values_are_in_no_alert_and_no_state(rng):
     ]
     records[2500]["who"]["town"], records[2800]["who"]["age"] = "SECRET-B", 8765432.1
     roles = {"card": "mask", "who.town": "mask", "who.age": "mask"}
-    result = run(records, key="card", ignore=("who.name",), fields=roles, mask_secret="pepper")
+    result = run(records, key="card", ignore=("who.name",), fields=roles, mask_secret="black pepper")
     assert (result.blamed(2500), result.blamed(2800)) == ("who.town", "who.age")
     assert result.at(2500).record["who"] == {"town": "***", "age": "***"}
     saved = result.engine.save()
@@ -119,7 +119,7 @@ def test_a_marker_is_a_gap(rng):
 
 @pytest.mark.parametrize(("key", "hidden"), [("4111-22", True), ('{"card":"4111-22"}', True), ("till 7", False)])
 def test_a_message_key_that_repeats_a_masked_field_is_hidden_too(key, hidden):
-    engine = Engine(Settings(fields={"card": "mask"}, mask_secret="pepper", rules=(Rule(max=1),)))
+    engine = Engine(Settings(fields={"card": "mask"}, mask_secret="black pepper", rules=(Rule(max=1),)))
     batch = Batch.from_records([{"card": "4111-22", "size": 2}], np.arange(1), Column([key]))
     (alert,) = engine.process(batch).alerts
     assert alert.key.startswith("masked-") if hidden else alert.key == key

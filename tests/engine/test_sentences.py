@@ -35,3 +35,23 @@ def test_a_value_called_unusual_is_outside_a_range_that_is_possible(rng, scale):
         assert len(claim[2].replace(".", "").partition("e")[0].strip("0")) <= 7, alert.summary
         if alert.reasons[0].field in ("pump", "visits") and "average" not in alert.summary:
             assert low.is_integer() and high.is_integer(), alert.summary
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "ending"),
+    [(0.5, "stuck", r"\(4.\d+ h\): x is stuck at 0.5"), (np.nan, "missing", r"\([45][.\d]* h\): no value in x")],
+)
+def test_a_resolution_gives_one_length(rng, fault, kind, ending):
+    frame = pd.DataFrame({"at": START + 60 * np.arange(3000), "x": rng.normal(size=3000), "y": rng.normal(size=3000)})
+    frame.loc[2000:2299, "x"] = fault
+    *_, resolved = (alert for alert in run(frame, time="at").alerts if alert.kind == kind)
+    assert re.fullmatch(f"back to normal {ending}", resolved.summary)
+
+
+def test_a_change_that_was_learned_after_one_flag_has_lasted_until_it_is_resolved():
+    adopted = []
+    for seed in range(20):
+        values = np.random.default_rng(seed).uniform(size=(2200, 1))
+        values[2000:] = 1.07 + 0.05 * values[2000:]
+        adopted += [alert for alert in run(values).alerts if alert.resolution == "adopted" and alert.count == 1]
+    assert adopted and all("counts as ordinary (65 records): " in alert.summary for alert in adopted)

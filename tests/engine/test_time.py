@@ -100,6 +100,7 @@ def test_a_silent_key_and_its_return(rng):
     silence, ending = (alert for alert in result.alerts if alert.kind == "silent")
     assert silence.summary == "s2: silent for 11 min, usually heard every 60 s"
     assert (ending.incident, ending.resolution) == (silence.incident, "recovered")
+    assert ending.summary == "s2: back to normal: silent for 3.35 h, usually heard every 60 s"
 
 
 def test_a_pause_of_the_whole_stream_silences_no_key(rng):

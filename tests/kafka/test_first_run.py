@@ -42,7 +42,7 @@ def test_check_finds_every_mistake_at_once(rig):
     rig.create()
     rig.create(suffix=".state")
     rig.feed(5)
-    rig.settings |= {"fields.lod": "mask", "mask_secret": "pepper"}
+    rig.settings |= {"fields.lod": "mask", "mask_secret": "black pepper"}
     checked = rig.command("check", "--key", "pmup", "--time", "pump", "--model", "absent.model")
     assert checked.code == 1
     for words in ("did you mean 'pump'", "did you mean 'load'", "cleanup.policy=compact", "cannot read the model"):

@@ -64,7 +64,7 @@ def everything_put_out(rig):
 def test_hidden_values_appear_nowhere(rig, key):
     rig.create()
     feed(rig)
-    rig.settings["mask_secret"] = "pepper"
+    rig.settings["mask_secret"] = "black pepper"
     rig.settings |= key | {"ignore": ["note", "items.code"], "fields.card": "mask", "fields.owner": "mask"}
     found = everything_put_out(rig)
     assert [(place, value) for place, content in found.items() for value in HIDDEN if value in content] == []

@@ -227,7 +227,7 @@ def test_no_alert_is_too_large_for_its_topic(rig):
 
 
 def test_masked_values_reach_no_topic_and_no_log(rig):
-    rig.settings |= {"fields.pump": "mask", "mask_secret": "pepper", "key": "pump"}
+    rig.settings |= {"fields.pump": "mask", "mask_secret": "black pepper", "key": "pump"}
     rig.create()
     rig.feed(1500)
     rig.send(b'{"pump": "pump-0-0", ')

@@ -60,7 +60,7 @@ def test_run_stops_at_refused_credentials_and_warns_of_a_misspelt_field(rig, reg
     rig.send(registry.serializer(avro_record(heat="double"))({"heat": 1.0}))
     registry.authorization = "Bearer t0k"
     assert "401 Unauthorized: check its credentials" in rig.run(code=1).err
-    rig.settings |= {"registry.token": "t0k", "fields.haet": "mask", "mask_secret": "pepper"}
+    rig.settings |= {"registry.token": "t0k", "fields.haet": "mask", "mask_secret": "black pepper"}
     said = rig.run().err
     assert "1 scored, 0 alerts, 0 rejected" in said and "found no field 'haet'; did you mean 'heat'?" in said
 

@@ -69,7 +69,7 @@ def report(stream_od):  # noqa: F811
     def write(records, options="--key pump --time at", config=""):
         Path("in.jsonl").write_text("\n".join(each if isinstance(each, str) else json.dumps(each) for each in records))
         roles = "".join(f'fields.{name} = "{role}"\n' for name, role in ROLES.items())
-        Path("roles.toml").write_text(f'mask_secret = "pepper"\n{roles}')
+        Path("roles.toml").write_text(f'mask_secret = "black pepper"\n{roles}')
         Path("own.toml").write_text(config)
         options += " --config own.toml" if config else ""
         done = stream_od(f"replay in.jsonl --report out.html --scores scores.csv {options}")

@@ -25,7 +25,9 @@ TOKEN = "correct-horse-battery"
 
 def score(monitor, **settings):
     """Partition 2 scores the sample, while partition 3 is restored."""
-    engine = Engine(Settings(key="pump", time="at", fields=ROLES, mask_secret="pepper", **settings), "sensors", 2, 4)
+    engine = Engine(
+        Settings(key="pump", time="at", fields=ROLES, mask_secret="black pepper", **settings), "sensors", 2, 4
+    )
     monitor.note_status(WorkerStatus("joining", 4, {2: engine}))
     records = readings()
     alerts = engine.process(Batch.from_records(records, np.arange(len(records)))).alerts
