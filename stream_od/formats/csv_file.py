@@ -33,7 +33,8 @@ def read_csv(chunks: Iterator[bytes], hints: Hints, notes: list[str]) -> Iterato
         if layout.header_line > 1:
             notes.append(f"The header was taken from line {layout.header_line}. If that is wrong, give --header-line.")
         reader = _RowReader(layout, hints)
-        blocks = _without_empty_end(_below_header(blocks, layout), layout.separator.encode())
+        separator = layout.separator.encode()
+        blocks = _without_totals(_without_empty_end(_below_header(blocks, layout), separator), separator, notes)
         yield from map(reader.read, reader.splitter.whole_rows(blocks))
     except UnicodeError:
         raise not_text(hints.encoding) from None
@@ -63,6 +64,22 @@ def _without_empty_end(blocks: Iterable[bytes], separator: bytes) -> Iterator[by
             yield from filter(None, [*held, block[:end]])
             held, block = [], block[end:]
         held.append(block)
+
+
+def _without_totals(blocks: Iterable[bytes], separator: bytes, notes: list[str]) -> Iterator[bytes]:
+    """A spreadsheet's last row may sum up the others. Where an earlier row starts alike, it is a record."""
+    totals = re.compile(rb'(?im)^%b*("?)(?:grand )?(?:totals?|sum):?\1%b' % ((re.escape(separator),) * 2))
+    held, was_seen = b"", False
+    for block in blocks:
+        if held:
+            yield held
+        last = block.rfind(b"\n", 0, -1) + 1
+        is_alike = bool(totals.match(block, last)) and block.count(b'"', last) % 2 == 0
+        held = block[last:] if is_alike and not (was_seen or totals.search(block, 0, last)) else b""
+        was_seen |= is_alike
+        yield from filter(None, [block.removesuffix(held)])
+    if held:
+        notes.append("The last row holds totals, and was left out.")
 
 
 class _RowReader:

@@ -12,7 +12,7 @@ def protobuf_messages(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
     """Messages that each follow their length, as the Collector's file exporter writes them. A run for each chunk."""
     unread = b""
     for chunk in chunks:
-        unread, start, run = unread + chunk, 0, []
+        unread, start, run = unread + chunk, 0, list[bytes]()
         while (body := start + _LENGTH_BYTES) <= len(unread):
             length = int.from_bytes(unread[start:body])
             if length > limits.MAX_MESSAGE_BYTES:

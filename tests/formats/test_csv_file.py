@@ -144,3 +144,17 @@ def test_whatever_the_csv_module_writes_comes_back(read, texts, separator):
     content = io.StringIO()
     csv.writer(content, delimiter=separator).writerows([["n", "text"], *enumerate(texts)])
     assert [record.get("text", "") for record in read(content.getvalue(), separator=separator).records] == texts
+
+
+@pytest.mark.parametrize("end", ["Total,3,7\n,,\n", '"Grand Total",3,7', ",SUM:,7\r\n"])
+def test_a_last_row_of_totals_is_left_out(read, end):
+    rows = "site,a,b\nnorth,1,3\nsouth,2,4\n"
+    found = read(rows + end)
+    assert found == read(rows) and "totals" in found.notes
+
+
+@pytest.mark.parametrize(
+    "rows", ["Total,1\nnorth,2\n", "Total,1\nTotal,2\n", "north,1\nTotal Energies,2\n", 'north,1\nsouth,"a\nTotal,b"\n']
+)
+def test_other_rows_that_speak_of_a_total_are_records(read, rows):
+    assert len(read(f"site,a\n{rows}").rows) == 2
