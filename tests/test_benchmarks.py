@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import pages, peers, quality
+from benchmarks import features, pages, peers, quality
 from benchmarks.__main__ import parse
 from benchmarks.streams import Stream
 from tests.benchmarking import rows_of, run_benchmarks
@@ -28,6 +28,13 @@ def have_figures(rows):
 def test_the_parts_without_a_broker_print_their_figures():
     printed = rows_of(run_benchmarks("peers", "python", "files", "start-up"))
     assert have_figures(printed) and float(printed[0][4]) > 0
+
+
+def test_each_feature_is_replayed_at_two_sizes():
+    printed = rows_of(run_benchmarks("features"))
+    sizes = [int(records.replace(",", "")) for _, records, *_ in printed]
+    assert have_figures(printed) and [row[0] for row in printed[::2]] == list(features.CASES)
+    assert sizes[1::2] == [10 * size for size in sizes[::2]]
 
 
 @pytest.mark.parametrize("command", [command for command in COMMANDS if not command.startswith("benchmarks.")])
