@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from stream_od.alert import Alert, Kind, Resolution
 from stream_od.alerting.incident import CRITICAL, FLAGGING, Incident, Moment
 from stream_od.alerting.incidents import Flag, Incidents
-from stream_od.alerting.rules import Rules
+from stream_od.alerting.rules import Rules, is_worth_a_flag
 from stream_od.alerting.sentences import TIMING_FIELD, Explainer
 from stream_od.alerting.verdicts import CALLED_NORMAL, Verdicts
 from stream_od.alerting.waiting import Streaks
@@ -22,8 +22,6 @@ from stream_od.records.cells import GAP_BITS, bits_of
 
 STRONG = 10.0
 """Evidence that opens an incident however busy the stream is."""
-
-
 PER_TENFOLD_FIELDS = 6.0
 """Among many real sensors, one or another is always doing something for the first time. So a lone, mild flag counts
 for less the more fields there are: ten of them ask for this much more evidence than one."""
@@ -83,7 +81,7 @@ class Alerting:
             findings = [finding for finding in findings if finding.field not in breached or finding.kind != "outlier"]
         unexcused = self.ledger.verdicts.screen(event.key, breaches + strongest_first(findings), self._threshold)
         if unexcused is None:
-            self.ledger.suppressed[CALLED_NORMAL] = self.ledger.suppressed.get(CALLED_NORMAL, 0) + 1
+            self._count_suppressed(CALLED_NORMAL)
             return None
         findings = unexcused
         if not self._settings.rules:
@@ -95,14 +93,17 @@ class Alerting:
         if len(kept) == len(findings):
             return findings
         self.ledger.incidents.prolong(event, moment, {self._name(finding.field) for finding in findings})
-        if suppressors[0] is None or any(finding.strength >= self._threshold for finding in kept):
+        if is_worth_a_flag(kept, findings, self._threshold):
             return kept
         is_new_fault = event.what == state.FLAGGED and event.key not in self.ledger.muted_faults
         if is_new_fault and self.rules.is_paused(self._name(findings[0].field), key, moment.time):
             flag = self._flag(event, findings, key, moment)
             self.ledger.muted_faults[event.key] = flag.told(findings[0].kind, findings)
-        self.ledger.suppressed[suppressors[0]] = self.ledger.suppressed.get(suppressors[0], 0) + 1
+        self._count_suppressed(next(filter(None, suppressors)))
         return None
+
+    def _count_suppressed(self, rule: str) -> None:
+        self.ledger.suppressed[rule] = self.ledger.suppressed.get(rule, 0) + 1
 
     def _flag(self, event: Event, findings: list[Finding], key: str | None, moment: Moment) -> Flag:
         self.explainer.has_time = event.elapsed > 0.0
@@ -147,8 +148,7 @@ class Alerting:
             wait = self.rules.wait(field, key, moment.time)
             if not wait or self.ledger.streaks.has_lasted(event.key, field, event.key_records, moment.known_time, wait):
                 kept.append(finding)
-        is_worth_it = kept and (kept[0] is findings[0] or any(each.strength >= self._threshold for each in kept))
-        return kept if is_worth_it else []
+        return kept if is_worth_a_flag(kept, findings, self._threshold) else []
 
     def _bar(self, event: Event) -> float:
         """The evidence that chance alone reaches as many times a day as the user will bear."""

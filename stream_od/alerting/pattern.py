@@ -9,7 +9,7 @@ from stream_od.model.baseline.reasons import BURSTS, SIGNS
 from stream_od.model.findings import Finding
 from stream_od.model.marks import Mark, measure
 
-DISTINCT = 4.0
+LEAST_STRENGTH = 4.0
 """A finding that does not lead its record is part of the pattern from this strength. Signs of activity always are,
 since they flag a record together and any of them may lead the next time."""
 MOST_MARKS = 32
@@ -32,7 +32,7 @@ class Pattern(msgspec.Struct, omit_defaults=True):
     def add(self, findings: Iterable[Finding], score: float) -> None:
         """Those of one flagged record, strongest first."""
         for rank, finding in enumerate(findings):
-            if rank and finding.strength < DISTINCT and finding.cause not in (*SIGNS, *BURSTS):
+            if rank and finding.strength < LEAST_STRENGTH and finding.cause not in (*SIGNS, *BURSTS):
                 continue
             shape, size = measure(finding)
             mark = next((mark for mark in self.marks if mark.shape == shape), None)

@@ -14,7 +14,7 @@ from msgspec import UNSET
 from stream_od.alert import Alert, Kind, Resolution
 from stream_od.alerting.incident import CRITICAL, Incident, Moment
 from stream_od.alerting.incidents import Incidents
-from stream_od.alerting.storms import ALONE, Storm, Storms, _position
+from stream_od.alerting.storms import ALONE, Storm, Storms, position_of
 
 KEPT_KEY_LENGTH = 512
 """An alert that is shortened to fit its topic keeps this much of a key."""
@@ -148,7 +148,7 @@ def _pair(held: list[Incident], published: dict[str, Incident]) -> dict[str, Inc
 
 def _published_storms(published: History, replayed: History, now: Moment) -> Storms:
     """The open summaries, as yet without members. Further keys with their cause join them."""
-    storms, position = Storms(), _position(now)
+    storms, position = Storms(), position_of(now)
     for name, subjects in published.named.items():
         summary = published.open[name]
         cause, example = f"{summary.kind} {summary.field}", summary.summary.partition("such as ")[2]

@@ -110,6 +110,11 @@ class Rules:
         return not rule.weekdays or get_args(Weekday)[weekday] in rule.weekdays
 
 
+def is_worth_a_flag(kept: list[Finding], findings: list[Finding], threshold: float) -> bool:
+    """Whether what is kept of a record's findings holds the strongest, or one that would flag it alone."""
+    return bool(kept) and (kept[0] is findings[0] or any(finding.strength >= threshold for finding in kept))
+
+
 def _rejects(rule: Rule, finding: Finding) -> bool:
     if rule.mute:
         return True

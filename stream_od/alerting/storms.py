@@ -18,7 +18,7 @@ MOST_KEYS = 1000
 """In one alert."""
 
 
-def _position(moment: Moment) -> float:
+def position_of(moment: Moment) -> float:
     """How many windows into the stream a moment is."""
     return moment.elapsed / WINDOW_SECONDS if moment.elapsed else moment.records / WINDOW_RECORDS
 
@@ -39,7 +39,7 @@ class Storm(msgspec.Struct):
         summary, first = self.summary, self.summary.announced is None
         more = f"{self.joined:,} more {'key' if self.joined == 1 else 'keys'}"
         summary.summary = f"{more} with the same fault as the last {ALONE}, such as {self.example}"
-        keys, self.unnamed, self.last_told, summary.announced = self.unnamed, [], _position(moment), summary.peak
+        keys, self.unnamed, self.last_told, summary.announced = self.unnamed, [], position_of(moment), summary.peak
         return summary.alert(moment, "open" if first else "escalated", summary.peak, keys=keys)
 
 
@@ -50,7 +50,7 @@ class Storms(msgspec.Struct):
 
     def announce(self, incident: Incident, moment: Moment, score: float, with_record: bool) -> Iterator[Alert]:
         """Open an incident, by itself or as part of a storm."""
-        incident.announced, now = score, _position(moment)
+        incident.announced, now = score, position_of(moment)
         cause = f"{incident.kind} {incident.field}"
         recent = self.recent.setdefault(cause, [])
         crowded = len(recent) == ALONE and now - recent[0] < 1.0
@@ -78,13 +78,13 @@ class Storms(msgspec.Struct):
     def leave(self, incident: Incident, moment: Moment, resolution: Resolution) -> None:
         storm = self.active[incident.storm or ""]
         del storm.members[incident.id]
-        storm.last_left = _position(moment)
+        storm.last_left = position_of(moment)
         if resolution != "recovered":  # one key that has not recovered is enough for the summary not to say so
             storm.ending = resolution
 
     def review(self, moment: Moment, incidents: dict[str, Incident]) -> Iterator[Alert]:
         """Name the keys that have joined, and end each storm that is over. Its last few keys then stand alone."""
-        now = _position(moment)
+        now = position_of(moment)
         for cause, storm in list(self.active.items()):
             lull = now - storm.last_joined >= LULL
             few_left = len(storm.members) <= min(ALONE, storm.joined // GROWTH) and now - storm.last_left >= LULL

@@ -10,6 +10,7 @@ from stream_od.alert import Alert
 from stream_od.alerting.incident import FLAGGING, Incident, Moment
 from stream_od.alerting.incidents import Incidents
 from stream_od.alerting.pattern import Pattern
+from stream_od.alerting.rules import is_worth_a_flag
 from stream_od.model.baseline.reasons import Cause
 from stream_od.model.findings import Finding
 from stream_od.model.marks import Mark, measure
@@ -78,7 +79,7 @@ class Verdicts(msgspec.Struct):
             return finding.cause != Cause.LIMIT and any(mark.shape == shape and size <= mark.most for mark in normal)
 
         kept = [finding for finding in findings if not is_normal(finding)]
-        return kept if kept and (kept[0] is findings[0] or any(each.strength >= threshold for each in kept)) else None
+        return kept if is_worth_a_flag(kept, findings, threshold) else None
 
     def apply(self, verdict: Verdict, incidents: Incidents, now: Moment) -> Effect | None:
         """None, with nothing changed, if the incident is not known."""

@@ -25,11 +25,8 @@ class Labels:
 
     def read(self, batch: Batch) -> Ints:
         """For each record: 1 for an outlier, 0 for an ordinary one, and -1 where it has no label."""
-        truth = np.full(len(batch), -1)
-        if column := batch.columns.get(self._field):
-            codes, spellings = column.labels()
-            truth[... if column.rows is None else column.rows] = np.array([*map(self._meaning, spellings), -1])[codes]
-        return truth
+        codes, spellings = batch.coded_labels(self._field)
+        return np.array([*map(self._meaning, spellings), -1])[codes]
 
     def add(self, batch: Batch, outcome: Outcome) -> None:
         truth = self.read(batch)

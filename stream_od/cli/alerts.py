@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 from typing import Annotated, Any, cast, get_args
 
-from msgspec.structs import replace
 from typer import BadParameter, Context, Option
 
 from stream_od.alert import Kind, Severity, Status
@@ -77,9 +76,7 @@ def alerts(
             if webhook and not subscriber and not until_caught_up:
                 say("warning: without --group, alerts raised while this is not running are not forwarded", "yellow")
             for alert in wanted:
-                # Ids and earlier values are of the raw records too, which leave only when asked for.
-                forwarded = alert if config.webhook.with_record else replace(alert, ids={}, history=None)
-                if webhook and not webhook.deliver(forwarded):
+                if webhook and not webhook.deliver(alert):
                     break
                 echo.print([alert])
                 # Without a webhook, printing is the delivery, so the group's place must wait for it.

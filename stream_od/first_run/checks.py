@@ -31,6 +31,7 @@ class Checks:
 
     def run(self) -> None:
         config = self.config
+        config.require_secret()
         _report("ok", "the config is valid")
         if config.model:
             with self._checking(f"the model {config.model} fits the config"):

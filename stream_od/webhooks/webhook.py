@@ -36,8 +36,9 @@ class Webhook:
 
     def deliver(self, alert: Alert) -> bool:
         """Tries until the webhook has the alert. Returns False if told to stop before that."""
-        payload = self._payload(alert if self._settings.with_record else msgspec.structs.replace(alert, record=None))
-        return self._send(f"alert {alert.id}", payload, {"Idempotency-Key": quote(alert.id)})
+        if not self._settings.with_record:  # Ids and earlier values are of the raw records too.
+            alert = msgspec.structs.replace(alert, record=None, ids={}, history=None)
+        return self._send(f"alert {alert.id}", self._payload(alert), {"Idempotency-Key": quote(alert.id)})
 
     def keep_firing(self) -> None:
         """Call often. Alertmanager expects to be reminded of the alerts that still fire."""

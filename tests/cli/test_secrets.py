@@ -42,3 +42,9 @@ def test_a_mistake_is_named_without_its_value(tmp_path, text, variables, complai
     with pytest.raises(StreamOdError) as error:
         load(tmp_path, text, **variables)
     assert complaint in str(error.value) and "s3cr3t" not in str(error.value)
+
+
+def test_check_refuses_a_short_mask_secret(stream_od, monkeypatch):
+    monkeypatch.setenv("STREAM_OD_MASK_SECRET", "x")
+    run = stream_od("check")
+    assert run.code == 1 and "fewer than 8 characters" in run.stderr and "valid" not in run.stderr
