@@ -109,14 +109,14 @@ class Incident(msgspec.Struct, kw_only=True):
     def last_sentence(self, moment: Moment) -> str:
         if not (self.reasons and self.fields):  # A summary of many keys has no fields.
             return self.summary
-        return in_the_end(self.kind, self.reasons, self.duration(moment)) or self.summary
+        return in_the_end(self.kind, self.reasons, self.duration(moment), self.pattern.repeats) or self.summary
 
     def _ending(self, resolution: Resolution, moment: Moment) -> str:
         seconds, length, facts = self.duration(moment), self.last_flagged - self.first_record + 1, []
         if seconds and self.kind != "silent":
             facts.append(duration(seconds))
-        # What is adopted has gone on beyond its flagged records.
-        elif self.first_record and self.kind in FLAGGING and (length > 1 or resolution != "adopted"):
+        # What is stuck or adopted has gone on beyond its flagged records.
+        elif self.first_record and self.kind in ("outlier", "burst") and (length > 1 or resolution != "adopted"):
             facts.append(records(length))
         if isinstance(self.worst, int | float) and self.count > 1 and self.kind != "stuck":
             facts.append(f"at worst {said(self.worst)}")

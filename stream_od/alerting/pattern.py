@@ -48,6 +48,12 @@ class Pattern(msgspec.Struct, omit_defaults=True):
             if mark.shape.kind == "silent":
                 mark.worst = max(mark.worst, seconds or 0.0)
 
+    @property
+    def repeats(self) -> int | None:
+        """The longest run of its stuck value, if it has just one."""
+        runs = [int(mark.worst) for mark in self.marks if mark.shape.kind == "stuck"]
+        return runs[0] if len(runs) == 1 else None
+
     def main_marks(self) -> list[Mark]:
         least = min(CHANCE_SHARE * max((mark.count for mark in self.marks), default=0), CHANCE_COUNT)
         return [mark for mark in self.marks if mark.count >= least]

@@ -94,7 +94,7 @@ class Explainer:
         if self._is_masked(finding.field):
             return f"{field} has an unusual value, which is masked"
         if finding.cause == Cause.STUCK:
-            return f"{field} is stuck at {value}, for {records(finding.repeats)} in a row"
+            return _stuck(reason, finding.repeats)
         if finding.cause == Cause.LIMIT:
             side, limit = ("above", finding.high) if finding.deviation > 0 else ("below", finding.low)
             return f"{field} is {said(reason.value, finding.deviation)}, {side} its limit of {limit:.12g}"
@@ -146,13 +146,19 @@ def _silence(seconds: float, usual: float) -> str:
     return f"silent for {duration(seconds)}, usually heard every {duration(usual)}"
 
 
-def in_the_end(kind: Kind, reasons: list[Reason], seconds: float | None) -> str | None:
+def _stuck(reason: Reason, repeats: int | None) -> str:
+    return f"{reason.field} is stuck at {said(reason.value)}" + (
+        f", for {records(repeats)} in a row" if repeats else ""
+    )
+
+
+def in_the_end(kind: Kind, reasons: list[Reason], seconds: float | None, repeats: int | None) -> str | None:
     """For the kinds whose sentence says how long they had lasted when they were noticed, which is no longer so."""
     first = reasons[0]
     if kind == "silent" and seconds and isinstance(first.expected, int | float):
         return _silence(seconds, first.expected)
     if kind == "stuck":
-        return f"{first.field} is stuck at {said(first.value)}"
+        return _stuck(first, repeats)
     if kind == "missing":
         return f"no value in {listed([reason.field for reason in reasons], 'and')}"
     return None

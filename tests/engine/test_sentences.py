@@ -39,7 +39,10 @@ def test_a_value_called_unusual_is_outside_a_range_that_is_possible(rng, scale):
 
 @pytest.mark.parametrize(
     ("fault", "kind", "ending"),
-    [(0.5, "stuck", r"\(4.\d+ h\): x is stuck at 0.5"), (np.nan, "missing", r"\([45][.\d]* h\): no value in x")],
+    [
+        (0.5, "stuck", r"\(4.\d+ h\): x is stuck at 0.5, for (299|300) records in a row"),
+        (np.nan, "missing", r"\([45][.\d]* h\): no value in x"),
+    ],
 )
 def test_a_resolution_gives_one_length(rng, fault, kind, ending):
     frame = pd.DataFrame({"at": START + 60 * np.arange(3000), "x": rng.normal(size=3000), "y": rng.normal(size=3000)})
