@@ -126,6 +126,8 @@ class Engine:
         prepared = model.prepare(batch)
         intake, cells = prepared.intake, prepared.cells
         left_out = alerting.rules.leave_out(cells, model.names, intake)
+        if left_out is not None:  # The model counts these cells as gaps, but no value is missing.
+            self._told["gaps"] -= sum(int(left_out[a:b, :width].sum()) for a, b, width in prepared.stretches)
         breaches = alerting.rules.breaches(cells, model.names, intake, prepared.stretches)
         intake.force(list(breaches))
         alerting.look_up(model.names, model.texts)

@@ -169,6 +169,13 @@ def test_a_rule_can_score_a_field_only_while_another_has_a_value(rng):
     assert fault in about_bar and running[about_bar].all() and not pages(result, kind="missing")
 
 
+def test_a_value_that_a_rule_leaves_out_is_no_gap(rng):
+    running, bar = compressor(rng, 2000)
+    bar[np.flatnonzero(running)[[500, 600]]] = bar[np.flatnonzero(~running)[::2]] = np.nan
+    rule = Rule(field="bar", only_while={"state": "run"})
+    assert timed(60, [rule], bar=bar, state=np.where(running, "run", "off")).engine.counts["gaps"] == 2
+
+
 def test_a_field_that_goes_missing_under_a_mute_alerts_when_that_ends(rng):
     temp = np.where(np.arange(3000) < 1000, rng.normal(size=3000), np.nan)
     mute = Rule(mute=True, end=pd.Timestamp(START + 60 * 2000, unit="s").to_pydatetime())
