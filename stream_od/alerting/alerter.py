@@ -182,6 +182,12 @@ class Alerting:
             case state.WENT_MISSING | state.DRIFTED | state.RATE_CHANGED:
                 key = None if event.key == state.WHOLE_STREAM else key
                 yield from self._condition(event, findings, key, moment)
+            case state.RATE_GOES_ON:
+                if still_open := [incident for incident in incidents.of_key(event.key) if incident.kind == "rate"]:
+                    still_open[0].pattern.add(findings, event.score)
+                else:
+                    key = None if event.key == state.WHOLE_STREAM else key
+                    yield from self._condition(event, ledger.verdicts.outgrown(event.key, findings), key, moment)
             case what if what in ENDINGS:
                 kind, resolution = ENDINGS[event.what]
                 self._forget_muted(event.key, kind)

@@ -1,5 +1,6 @@
 """What operators have said of incidents: patterns that are normal for a key, and patterns that are faults."""
 
+import math
 from collections.abc import Callable, Iterator
 from copy import copy
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from stream_od.alerting.incident import FLAGGING, Incident, Moment
 from stream_od.alerting.incidents import Incidents
 from stream_od.alerting.pattern import Pattern
 from stream_od.alerting.rules import is_worth_a_flag
+from stream_od.model.activity.rates import BLOCK_RECORDS
 from stream_od.model.baseline.reasons import Cause
 from stream_od.model.findings import Finding
 from stream_od.model.marks import Mark, measure
@@ -20,6 +22,7 @@ MOST_KEYS, MOST_FOR_A_KEY = 10_000, 16
 """Beyond these, the verdicts that were given longest ago are forgotten."""
 CALLED_NORMAL = "called normal"
 """Stands among the names of the rules that have kept records quiet."""
+_STANDARD_ERRORS = 3.0
 
 
 class Ruling(msgspec.Struct):
@@ -80,6 +83,17 @@ class Verdicts(msgspec.Struct):
 
         kept = [finding for finding in findings if not is_normal(finding)]
         return kept if is_worth_a_flag(kept, findings, threshold) else None
+
+    def outgrown(self, key: int, findings: list[Finding]) -> list[Finding]:
+        """The changes of rate that were called normal at a smaller size, by more than a block's sampling explains."""
+        normal, found = self._marks(key, "normal"), []
+        for finding in findings:
+            shape, size = measure(finding)
+            most = max((mark.most for mark in normal if mark.shape == shape), default=size)
+            variance = max(most * (1.0 - most), 0.0) if finding.cause == Cause.SHARE else 1.0
+            if size > most + _STANDARD_ERRORS * math.sqrt(variance / BLOCK_RECORDS):
+                found.append(finding)
+        return found
 
     def apply(self, verdict: Verdict, incidents: Incidents, now: Moment) -> Effect | None:
         """None, with nothing changed, if the incident is not known."""

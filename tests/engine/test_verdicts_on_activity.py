@@ -100,6 +100,16 @@ def test_a_share_called_normal_pages_when_it_is_much_larger():
     assert rate_story(result) == ["open", "adopted", "open", "recovered"] and pages(result, 18_000, 18_600)
 
 
+@pytest.mark.parametrize("verdict_at", [10_300, 9000], ids=["while it goes on", "in an earlier episode"])
+def test_a_share_called_normal_pages_when_it_grows_without_a_pause(verdict_at):
+    first = 10_000 if verdict_at > 10_000 else 7000
+    failing = errors(14_000, np.r_[first : first + 600, 10_000:11_000], 0.2)
+    failing[11_000:11_600] = 0.9
+    _, result = told(requests(failing), first, ("normal", verdict_at), kind="rate", time="at")
+    [page] = (alert for alert in pages(result, verdict_at) if alert.kind == "rate")
+    assert 11_000 < page.source.offset < 11_200 and rate_story(result)[-1] == "recovered"
+
+
 @pytest.mark.parametrize("settings", [{}, {"key": "service"}])
 def test_a_share_called_a_fault_stays_open_for_days_until_the_repair(settings):
     frame = requests(errors(40_000, slice(10_000, 38_000)), 500 if settings else 1)

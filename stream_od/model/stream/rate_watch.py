@@ -14,6 +14,7 @@ from stream_od.model.stream.state import (
     POPULATION,
     RATE_ADOPTED,
     RATE_CHANGED,
+    RATE_GOES_ON,
     RATE_RECOVERED,
     WHOLE_STREAM,
     Key,
@@ -44,6 +45,18 @@ def _log(stream: Stream, scratch: Scratch, held: Rates, key: Key, what: int, rea
 
 
 @kernel
+def _explain_changes(scratch: Scratch, held: Rates, now: float) -> int:
+    """Those that have been told of and show in this block. Returns how many reasons it wrote."""
+    written = 0
+    for turn in range(held.followed + 1):
+        place = turn if turn < held.followed else rates.VOLUME
+        if held.quantities[place].is_told and not held.quantities[place].chart.calm and written < events.MOST_RATES:
+            rates.explain(held, place, now, events.free_reasons(scratch)[written])
+            written += 1
+    return written
+
+
+@kernel
 def _close_block(stream: Stream, scratch: Scratch, held: Rates, key: Key, local_time: float, row: int) -> None:
     head, began, going_on, ending = stream.head[0], 0, 0, 0
     now, adopt_seconds = head.clock.elapsed, head.options.adopt_seconds if head.options.adopting else np.inf
@@ -58,11 +71,13 @@ def _close_block(stream: Stream, scratch: Scratch, held: Rates, key: Key, local_
         elif quantity.is_told and not quantity.chart.changed:
             quantity.is_told, ending = False, max(ending, outcome)
         going_on += quantity.is_told
-    rates.next_block(held, now)
     if began:
         _log(stream, scratch, held, key, RATE_CHANGED, began, row)
-    elif ending and not going_on:
+    elif going_on:
+        _log(stream, scratch, held, key, RATE_GOES_ON, _explain_changes(scratch, held, now), row)
+    elif ending:
         _log(stream, scratch, held, key, RATE_ADOPTED if ending == rates.ADOPTED else RATE_RECOVERED, 0, row)
+    rates.next_block(held, now)
     if held.key != WHOLE_STREAM:
         key.rate_changed = going_on > 0
 
