@@ -181,3 +181,11 @@ def test_a_code_is_told_by_its_name_or_its_values(name, values, kind):
     frame = pd.DataFrame({name: np.random.default_rng(0).choice(values, 3000)})
     assert run(frame).engine.describe_fields()[0].kind == kind
     assert run(frame, fields={name: "number"}).engine.describe_fields()[0].kind == "number"
+
+
+@pytest.mark.parametrize(("keys", "records"), [(10, 200_000), (1000, 60_000)])
+def test_keys_that_come_round_the_clock_have_no_odd_hours(keys, records):
+    rng = np.random.default_rng(keys)
+    frame = pd.DataFrame({"at": START + np.arange(records), "card": rng.integers(keys, size=records)})
+    result = run(frame.assign(load=rng.normal(size=records)), key="card", time="at", fold=False)
+    assert sum("busiest around" in alert.summary for alert in result.alerts) <= 2

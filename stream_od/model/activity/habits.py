@@ -11,7 +11,7 @@ import numpy as np
 from stream_od.arrays import Floats
 from stream_od.kernel import kernel
 from stream_od.model.activity import signs, table
-from stream_od.model.activity.state import COUNTS, HISTORIES, Activity, Traits
+from stream_od.model.activity.state import COUNTS, HISTORIES, Activity, ActivityHead, Traits
 from stream_od.sketches import habits
 from stream_od.sketches.hashing import bits, is_gap
 
@@ -20,9 +20,16 @@ SETTLED = 8
 MEMORY, KNOWN_MEMORY = 50_000.0, 2048.0
 LEAN = 3.0
 """A key's hours lean on everyone's as on this many visits."""
-ROUNDING = 1e-6
+DOUBT = 3.0
+"""The log of an hour's rarity is reduced by this over the root of the key's visits, which chance explains."""
 SELDOM = 0.1
 """A value that makes up more of its key's records is never odd for it."""
+
+
+@kernel
+def _seconds_into(period: float, time: float) -> float:
+    """`%` on floats is a slow call."""
+    return float(time - period * np.floor(time / period))
 
 
 @kernel
@@ -61,8 +68,9 @@ def read(activity: Activity, cells: Floats) -> None:
         own, visits = habits.visits_near(activity.key.hours.count, visit.local_time)
         near, total = habits.visits_near(activity.head.hours, visit.local_time)
         if visits >= SETTLED and near:
-            rarity = max(math.log((visits + LEAN) / (own * total / near + LEAN)) - ROUNDING, 0.0)
-            signs.note(visit, table.HOUR, -1, rarity, visit.local_time % 86_400.0, 0.0, np.nan, -1)
+            by_chance = DOUBT / math.sqrt(visits)
+            rarity = max(math.log((visits + LEAN) / (own * total / near + LEAN)) - by_chance, 0.0)
+            signs.note(visit, table.HOUR, -1, rarity, _seconds_into(86_400.0, visit.local_time), 0.0, np.nan, -1)
 
 
 @kernel
@@ -79,6 +87,16 @@ def _learn_count(traits: Traits, records: int, count: int) -> None:
 
 
 @kernel
+def _count_visit(head: ActivityHead, local_time: float) -> None:
+    """An hour counts for everyone once it is over, or the keys that come late in it would seem to avoid it."""
+    hour = math.floor(local_time / 3600.0)
+    if hour != head.hour:
+        head.hours[habits.part_of_day(3600.0 * head.hour, habits.BINS)] += head.hour_visits
+        head.hour, head.hour_visits = hour, 0.0
+    head.hour_visits += 1.0
+
+
+@kernel
 def learn(activity: Activity, cells: Floats, trusted: bool) -> None:
     """The key learns every record, so that a new habit is soon ordinary. The stream learns only the `trusted`."""
     head, key, visit = activity.head, activity.key, activity.visit
@@ -90,7 +108,8 @@ def learn(activity: Activity, cells: Floats, trusted: bool) -> None:
             habits.add(key.values, tag)
     key.habit_records = min(key.habit_records + 1, 2**HISTORIES)
     # One visit an hour, or a busy key would forget its mornings by the evening.
-    if not (visit.skips_hour or np.isnan(visit.local_time) or visit.interval <= visit.local_time % 3600.0):
+    if not (
+        visit.skips_hour or np.isnan(visit.local_time) or visit.interval <= _seconds_into(3600.0, visit.local_time)
+    ):
         habits.add_visit(key.hours, visit.local_time)
-        part = habits.part_of_day(visit.local_time, habits.BINS)
-        head.hours[part] += 1.0
+        _count_visit(head, visit.local_time)

@@ -69,6 +69,8 @@ class ActivityHead(Struct):
     resolution: float
     rate: Rate  # of one key
     hours: Annotated[Array[float], habits.BINS]
+    hour: int  # the present one, counted from 1970
+    hour_visits: float  # which are not in `hours` yet
     lost_entity: bool  # since their table last grew
     learned: int
     far_share: float  # of the records that scored too high to be learned
