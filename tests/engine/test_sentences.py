@@ -40,7 +40,7 @@ def test_a_value_called_unusual_is_outside_a_range_that_is_possible(rng, scale):
 @pytest.mark.parametrize(
     ("fault", "kind", "ending"),
     [
-        (0.5, "stuck", r"\(4.\d+ h\): x is stuck at 0.5, for (299|300) records in a row"),
+        (0.5, "stuck", r"\(4.\d+ h\): x is stuck at 0.5, for 300 records in a row"),
         (np.nan, "missing", r"\([45][.\d]* h\): no value in x"),
     ],
 )

@@ -45,7 +45,7 @@ def prepare(stream: Stream, slot: int, cells: Floats, record: Record, rows: Floa
                 blank(
                     reasons[count], j, Cause.STUCK, min(STUCK_SCORE + math.log2(profile.stuck(own, x)), MOST_STUCK), x
                 )
-                reasons[count].repeats = own.run + 1
+                reasons[count].repeats = own.run + 2
                 x, count = np.nan, count + 1
             rows[DRIFT, j] = drift.offset(own.drift) if own.version == column.version else 0.0
             x -= rows[DRIFT, j]
