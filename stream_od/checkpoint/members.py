@@ -38,6 +38,8 @@ class Moves(NamedTuple):
     """
     dropped: Collection[str] = ()
     """Old paths that have no place today. These too may begin with `*.`."""
+    rounded: Collection[str] = ()
+    """Old paths, which begin with `*.`, of numbers that today have fewer digits."""
 
     def _new_path(self, old: str, inherited: str) -> str | None:
         ends = _patterns(old)
@@ -86,7 +88,7 @@ def copy_by_name(saved: Mapping[str, NDArray[Any]], today: Mapping[str, NDArray[
             place = _find(today, new)
             if place is None or place.dtype.names or sources.setdefault(new, old) != old:
                 raise IncompatibleModelError(f"the model holds {old}, for which this release has no place")
-            if not _fill(place, values):
+            if not _fill(place, values, any(end in moves.rounded for end in _patterns(old))):
                 raise IncompatibleModelError(f"the model's {old} does not fit into {new} of this release")
 
 
@@ -100,11 +102,13 @@ def _find(arrays: Mapping[str, NDArray[Any]], path: str) -> NDArray[Any] | None:
     return None
 
 
-def _fill(place: NDArray[Any], values: NDArray[Any]) -> bool:
+def _fill(place: NDArray[Any], values: NDArray[Any], may_round: bool) -> bool:
     """An array may have grown, and a type may have changed, as long as every value is kept."""
     if place.ndim != values.ndim or any(new < old for new, old in zip(place.shape, values.shape, strict=True)):
         return False
     place = place[tuple(map(slice, values.shape))]
     with np.errstate(all="ignore"):
         place[...] = values
+    if may_round:
+        return np.allclose(place, values, rtol=1e-6, atol=1e-30, equal_nan=True)
     return place.dtype == values.dtype or np.array_equal(place, values, equal_nan=True)

@@ -8,6 +8,7 @@ import numpy as np
 from stream_od.checkpoint.members import Moves
 from stream_od.model.storage import Arrays
 from stream_od.model.stream.kinds import IS_COUNTER
+from stream_od.sketches import support
 
 
 class Loaded(NamedTuple):
@@ -29,6 +30,8 @@ class Step(NamedTuple):
 def _convert_format_1(loaded: Loaded) -> None:
     _convert_notes(loaded.notes)
     _keep_all_keys(loaded)
+    _convert_supports(loaded)
+    _convert_components(loaded)
     _convert_arrays(loaded)
 
 
@@ -51,6 +54,21 @@ def _keep_all_keys(loaded: Loaded) -> None:
     inherited = loaded.arrays["head"]["inherited"]
     inherited["keys"], inherited["models"] = head["keys"], head["models"]
     inherited["budget"] = head["options"]["key_limit"] * key_bytes * 4 // 3  # keys had three quarters of it
+
+
+def _convert_supports(loaded: Loaded) -> None:
+    for place, name in enumerate(("value", "level")):
+        old = loaded.saved["models.fields"]["landmarks"][..., place]
+        ages = old["count"][..., None] // support.EPOCH - old["visited"] // support.EPOCH
+        loaded.arrays["models.fields"]["supports"][name]["age"] = ages.clip(0, support.EPOCHS)
+
+
+def _convert_components(loaded: Loaded) -> None:
+    """What `pca.invert` now keeps beside the precision."""
+    weight, _, residual_variance, inflation = np.moveaxis(loaded.arrays["models.vectors"], 2, 0)[:4]
+    scatter, precision = np.moveaxis(loaded.arrays["models.matrices"].diagonal(axis1=3, axis2=4), 2, 0)
+    np.divide(1.0, precision, out=residual_variance, where=precision > 0.0)
+    np.divide(precision * scatter, weight, out=inflation, where=weight > 0.0)
 
 
 def _convert_arrays(loaded: Loaded) -> None:
@@ -79,7 +97,8 @@ def _by_name(old: str, new: str, names: str) -> dict[str, str]:
 _SIGNALS = "value level jump residual"
 _VIEWS = f"{_SIGNALS} rarity neighbours distance size"
 _RENAMED_SINCE_FORMAT_1 = {
-    "*.sketch.gap": "between",
+    "*.sketch.gap": "weights.between",
+    **{f"*.sketch.{name}": f"weights.{name}" for name in ("at", "under", "over")},
     "*.episode": "run",
     "*.episode.heat": "density",
     "*.episode.warm": "last_unusual",
@@ -106,8 +125,16 @@ _DROPPED_SINCE_FORMAT_1 = (
     *("models.fields.precedents", "models.fields.former", "models.fields.afterglow"),
     # The CUSUM of bursts and its calibrator. The usual intervals become rates in `_convert_format_1`.
     *("keys.pace.gaps", "keys.pace.log_gap", "keys.pace.rush", "head.pace", "head.rushes", "head.rushes_seen"),
+    # These become ages in `_convert_supports`.
+    "*.landmarks.visited",
 )
-from_format_1 = Step(Moves(_RENAMED_SINCE_FORMAT_1, _DROPPED_SINCE_FORMAT_1), _convert_format_1)
+_ROUNDED_SINCE_FORMAT_1 = (
+    *(f"*.sketch.{name}" for name in ("at", "gap", "under", "over")),
+    *(f"*.{side}.{name}" for side in ("low", "high") for name in ("share", "shape", "strays")),
+)
+from_format_1 = Step(
+    Moves(_RENAMED_SINCE_FORMAT_1, _DROPPED_SINCE_FORMAT_1, _ROUNDED_SINCE_FORMAT_1), _convert_format_1
+)
 
 STEPS = {1: from_format_1}
 FORMAT = max(STEPS) + 1

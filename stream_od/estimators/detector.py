@@ -20,8 +20,7 @@ from stream_od.estimators.base import OnlineDetector, Record, Table
 from stream_od.formats.model_file import read_model, write_model
 from stream_od.methods.tasks import LEARN
 from stream_od.model.baseline.constants import WARM_UP
-from stream_od.records.batch import Batch, flatten
-from stream_od.records.shaping import with_joined_key
+from stream_od.records.batch import Batch
 from stream_od.records.splitting import split_message, split_table
 
 log = logging.getLogger(__name__)
@@ -72,7 +71,6 @@ class Detector(OnlineDetector):
 
     def _use(self, engine: Engine) -> None:
         self._engine, self._is_reviewed = engine, not (self.key or self.time)
-        self._joins_key, self._shapes_time = bool(parts_of(self.key)), bool(self.time_format or parts_of(self.time))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model atomically, in the format of `--save-model`."""
@@ -126,10 +124,7 @@ class Detector(OnlineDetector):
         return self._run_item(x, task)
 
     def _run_item(self, record: Record, task: int) -> float:
-        model, values = self._engine.model, flatten(record)
-        if self._shapes_time or not model.fields.reads_at_face_value(values):
-            return super()._run_record(record, task)
-        score = model.score_record(with_joined_key(values, self.key) if self.key and self._joins_key else values, task)
+        score = self._engine.model.score_record(record, task)
         self._review(task)
         return score
 

@@ -7,6 +7,7 @@ from stream_od.arrays import Floats
 from stream_od.estimators.paper import PaperDetector
 from stream_od.methods import sigma
 from stream_od.records.cells import cell
+from stream_od.sketches import pca
 from stream_od.sketches.layout import resized
 
 LIMIT = 3.0
@@ -45,14 +46,14 @@ class PCASigma(PaperDetector):
             raise ValueError(f"n_components is 0 or more, or None; not {n_components!r}")
         super().__init__(half_life)
         self.n_components = n_components
-        empty = (np.zeros(shape) for shape in ((2, 0), (2, 0, 0), (0, 0), 0))
+        empty = (np.zeros(shape) for shape in ((pca.VECTORS, 0), (2, 0, 0), (0, 0), 0))
         vectors, matrices, residuals, sigmas = empty
         components = sigma.AUTOMATIC if n_components is None else int(n_components)
         self._state = sigma.State(self._new_progress(), vectors, matrices, residuals, sigmas, components)
 
     def _widen(self, width: int) -> None:
         self._state = self._state._replace(
-            vectors=resized(self._state.vectors, 2, width),
+            vectors=resized(self._state.vectors, pca.VECTORS, width),
             matrices=resized(self._state.matrices, 2, width, width),
             residuals=resized(self._state.residuals, width, width),
             sigmas=resized(self._state.sigmas, width),

@@ -18,10 +18,11 @@ _numba: Any = numba
 class _Kernel:
     """Compiles twice over, each only if needed: bare for other kernels, and wrapped and cached for Python."""
 
-    def __init__(self, function: Any, allocates: bool, inlined: bool) -> None:
+    def __init__(self, function: Any, allocates: bool, inlining: str | None) -> None:
         update_wrapper(self, function)
-        self.py_func, self.targetoptions = function, {"allocates": allocates, "inlined": inlined}
+        self.py_func, self.targetoptions = function, {"allocates": allocates, "inlining": inlining}
         """Named as on numba's own dispatchers, so that the cache key reads both alike."""
+        self._allocates, self._inlining = allocates, inlining
         self.title: str | None = None
 
     def __call__(self, *args: Any) -> Any:
@@ -29,15 +30,16 @@ class _Kernel:
 
     @cached_property
     def _numba_type_(self) -> Any:
-        return as_part(self.py_func, **self.targetoptions)
+        return as_part(self.py_func, self._allocates, self._inlining)
 
     @cached_property
     def for_python(self) -> Any:
-        return as_program(self.py_func, self.targetoptions["allocates"], Cache(self, self.title))
+        return as_program(self.py_func, self._allocates, Cache(self, self.title))
 
 
-def _kernel(function: Function, allocates: bool = False, inlined: bool = False) -> Function:
-    return cast(Function, interpreted(function) if _numba.config.DISABLE_JIT else _Kernel(function, allocates, inlined))
+def _kernel(function: Function, allocates: bool = False, inlining: str | None = None) -> Function:
+    made = interpreted(function) if _numba.config.DISABLE_JIT else _Kernel(function, allocates, inlining)
+    return cast(Function, made)
 
 
 def kernel(function: Function) -> Function:
@@ -47,7 +49,12 @@ def kernel(function: Function) -> Function:
 
 def inlined_kernel(function: Function) -> Function:
     """For a step that every record takes: handing it the arrays would cost as much as its work."""
-    return _kernel(function, inlined=True)
+    return _kernel(function, inlining="alwaysinline")
+
+
+def rare_kernel(function: Function) -> Function:
+    """For a step that few records take. Inlined, part of its work would be moved out of the loop and done for all."""
+    return _kernel(function, inlining="noinline")
 
 
 def allocating_kernel(function: Function) -> Function:

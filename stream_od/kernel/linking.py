@@ -5,14 +5,19 @@ Left alone, numba optimises each kernel and makes its machine code anew in every
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import cgutils, codegen, compiler, types
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def lowers(function: object, *arguments: object) -> Callable[[Method], Method]:
+    """numba's `lower_builtin`, with types: the decorated function writes the LLVM code for a call."""
+    return cast(Callable[[Method], Method], lower_builtin(function, *arguments))
 
 
 def _require(owner: object, name: str) -> None:
@@ -67,17 +72,20 @@ def as_program(function: Callable[..., Any], allocates: bool, cache: object) -> 
     return dispatcher
 
 
-def as_part(function: Callable[..., Any], allocates: bool, inlined: bool) -> Any:
+def as_part(function: Callable[..., Any], allocates: bool, inlining: str | None) -> Any:
     """The numba type through which other kernels call a function."""
     typing, target = cpu_target.typing_context, cpu_target.target_context
 
     @cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
         flags: Any = compiler.Flags()
-        flags.nrt, flags.error_model, flags.forceinline = allocates, "numpy", inlined
+        flags.nrt, flags.error_model = allocates, "numpy"
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         library = _Part(target.codegen(), function.__name__)
-        return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+        part = compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+        if inlining:
+            library.get_function(part.fndesc.mangled_name).add_function_attribute(inlining)
+        return part
 
     @intrinsic
     def call(_: Any, *arguments: Any) -> Any:

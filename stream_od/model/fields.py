@@ -176,10 +176,13 @@ class Fields(msgspec.Struct):
 
     def reads_at_face_value(self, values: Mapping[str, object]) -> bool:
         """Whether a flat record's cells are just those of its values, and leave all here as it is."""
-        if not (self.refused or any(self.coded.values())) and _NUMBERS.issuperset(map(type, values.values())):
+        numbers_are_plain = not any(self.coded.values())
+        if numbers_are_plain and not self.refused and _NUMBERS.issuperset(map(type, values.values())):
             return True
         for name, value in values.items():
             if name in self.places:
+                if numbers_are_plain and type(value) in _NUMBERS:
+                    continue
                 kind = _kind_of_text(value) if type(value) is str else _kind(value)
                 if kind == "time" or (is_na(value) if kind == "gap" else (kind == "code") != self.coded.get(name)):
                     return False

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import repeat
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -66,7 +67,7 @@ def take_in(batch: Batch, settings: Settings, roles: Roles) -> Intake:
     records = Record.zeros(len(batch))
     codes, labels = batch.coded_labels(settings.key or None)
     if labels:
-        hashes = np.array([*map(key_hash, labels), NO_KEY])
+        hashes = np.append(_key_hashes(labels), NO_KEY)
         records["key"] = (roles.masker.key_hashes(hashes) if roles.hashes_keys else hashes)[codes]
     if parts_of(settings.key):
         labels = list(map(shown_label, labels))
@@ -112,6 +113,13 @@ def _by_kind(texts: Texts) -> dict[str, list[int]]:
 
 def key_hash(label: str | None) -> int:
     return NO_KEY if label is None else xxh3_64_intdigest(label.encode(errors="replace")) >> 1 or NO_KEY + 1
+
+
+def _key_hashes(labels: list[str]) -> Ints:
+    """`key_hash` for many, with no Python work for each."""
+    encoded = map(str.encode, labels, repeat("utf-8"), repeat("replace"))
+    hashes = np.fromiter(map(xxh3_64_intdigest, encoded), np.uint64, len(labels)) >> np.uint64(1)
+    return np.maximum(hashes.astype(np.int64), NO_KEY + 1)
 
 
 def _times(batch: Batch, field: str | None, zone: ZoneInfo) -> Floats:

@@ -1,15 +1,14 @@
 """The model as the engine, `Detector` and the report use it. Nothing outside this package touches its arrays."""
 
 import logging
-import math
 from collections.abc import Collection, Iterator, Mapping
-from itertools import filterfalse, repeat, starmap
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from stream_od.arrays import Array, Floats
+from stream_od.arrays import Floats
 from stream_od.config.settings import Settings
 from stream_od.methods.tasks import EXPLAIN, LEARN
 from stream_od.model import marks, rekeying
@@ -19,14 +18,13 @@ from stream_od.model.fields import MAX_FIELDS, Fields, Stretch
 from stream_od.model.findings import Event, Finding, strongest_first
 from stream_od.model.intake import Intake, key_hash, take_in
 from stream_od.model.roles import Roles, is_code_name
+from stream_od.model.single_record import SingleRecord
 from stream_od.model.storage import Arrays, Storage
 from stream_od.model.stream import kinds, loop
-from stream_od.model.stream.state import NO_KEY, Record, Scratch
+from stream_od.model.stream.state import Scratch
 from stream_od.model.survey import FieldSummary, counted_cells, survey, time_span
-from stream_od.records.batch import Batch, flatten
-from stream_od.records.cells import Texts, cell
-from stream_od.records.labels import label
-from stream_od.records.times import second
+from stream_od.records.batch import Batch
+from stream_od.records.cells import Texts
 
 log = logging.getLogger(__name__)
 
@@ -60,12 +58,6 @@ class Prepared(NamedTuple):
     task: int
 
 
-def _bare_record() -> Array[Record]:
-    record = Record.zeros(1)
-    record["time"] = record["local_time"] = np.nan
-    return record
-
-
 class Model:
     """Scores records and learns them. It says what happened at each, and leaves alerts to its caller."""
 
@@ -76,14 +68,14 @@ class Model:
         self.texts: Texts = {}
         """The text behind every category value that a model counts, and some more."""
         self._texts_kept = 0
-        self._storage, self._scratch, self._record = Storage(settings.memory_mb), Scratch.for_fields(0), _bare_record()
-        self._is_plain = not (settings.missing or settings.hides_values) and settings.timezone == "UTC"
+        self._storage, self._scratch = Storage(settings.memory_mb), Scratch.for_fields(0)
+        self._single: SingleRecord | None = None
         self._awaits_first_fields = False
         self._set_options()
 
     def __getstate__(self) -> dict[str, Any]:
         """Scratch space is no part of a copy, so two copies are equal if they have learned the same."""
-        return vars(self) | {"_scratch": self._fresh_scratch(), "_record": _bare_record()}
+        return vars(self) | {"_scratch": self._fresh_scratch(), "_single": None}
 
     @property
     def counts(self) -> dict[str, int]:
@@ -142,24 +134,19 @@ class Model:
         return prepared.intake.scores()
 
     def score_record(self, record: Mapping[Any, Any], task: int) -> float:
-        """As `score`. Where it can, it skips the building of a batch, which costs ten times what the score does."""
-        values, key, time = flatten(record), self.settings.key, self.settings.time
-        brings_change = task == LEARN and (self._storage.cuts or self._awaits_any(values))
-        if brings_change or self._awaits_first_fields or not self._is_plain:
+        """As `score`, and many times faster for a record that brings nothing new."""
+        single = self._single = self._single or SingleRecord(self.settings, self.roles, self.fields)
+        is_read = not self._awaits_first_fields and single.read(record)
+        if not is_read or (task == LEARN and (self._storage.cuts or single.awaits_a_place())):
             return float(self.score(_batch_of(record), task)[0])
-        if key or time:
-            seconds = second(values.get(time)) if time else math.nan
-            hashed = key_hash(label(values.get(key))) if key else NO_KEY
-            self._record[0] = hashed, seconds, seconds, 0.0, False, False
-        texts: Texts = {}
-        row = np.fromiter(map(cell, map(values.get, self.names), repeat(texts)), np.float64, len(self.names))
         if task == LEARN:
             self.fields.records += 1
-            if texts:
-                self._remember(texts)
-        while not loop.process(self._storage.stream, self._scratch, row[None], self._record, 0, 1, task):
+            if single.texts:
+                self._remember(single.texts)
+        while not loop.process(self._storage.stream, self._scratch, single.cells, single.records, 0, 1, task):
             self._storage.grow()
-        return float(self._record["score"][0])
+        score: float = single.score.item()
+        return score
 
     def explain_record(self, record: Mapping[Any, Any]) -> tuple[list[Finding], Texts]:
         """The findings behind a record's score, strongest first, and the texts of the cells in them."""
@@ -197,7 +184,7 @@ class Model:
     def restore(self, arrays: Arrays, notes: ModelNotes) -> None:
         """From what `state` gave, in today's layout."""
         self.fields, self.names, self.texts = notes.fields, list(notes.fields.places), notes.texts
-        self._storage.cuts = notes.cuts
+        self._storage.cuts, self._single = notes.cuts, None
         self._storage.load(arrays)
         self._scratch, self._awaits_first_fields = Scratch.for_fields(self._storage.width), bool(self.names)
         self._set_options()
@@ -213,7 +200,7 @@ class Model:
         self._remember(intake.texts)
         self.fields.ids.update(intake.ids[: max(MAX_FIELDS - len(self.fields.ids), 0)])
         stretches = self.fields.admit(intake.columns, len(intake.records))
-        self.names = list(self.fields.places)
+        self.names, self._single = list(self.fields.places), None
         return stretches
 
     def _compare_fields(self, intake: Intake) -> None:
@@ -245,13 +232,6 @@ class Model:
         cuts, self._storage.cuts = self._storage.cuts, []
         records, elapsed = self._storage.total("records"), self.elapsed
         return [Event(what, row, key, 0, 0, 0.0, records, elapsed, 0.0, 0, 0) for what, key in cuts]
-
-    def _awaits_any(self, values: Mapping[str, object]) -> bool:
-        """Whether a flat record has a field that is without a place, and may yet get one."""
-        for name in filterfalse(self.fields.places.__contains__, values):
-            if values[name] is not None and self.roles.is_scored(name) and name not in self.fields.refused:
-                return True
-        return False
 
     def _remember(self, texts: Texts) -> None:
         if len(self.texts) > 2 * self._texts_kept + 10_000:

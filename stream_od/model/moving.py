@@ -2,6 +2,7 @@
 
 import math
 import mmap
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,19 @@ from numpy.typing import NDArray
 
 CHUNK_BYTES = 1 << 20
 """How much is copied at a time, and so how far a move goes beyond the larger of the two arrays."""
+LEAST_MAPPED = 1 << 15
+"""A larger array gets pages of its own, and so starts on a cache line."""
 
 
 def fresh(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Zeros, which take no memory until they are written. NumPy's own cannot be given back a part at a time."""
     size = math.prod(shape) * dtype.itemsize
-    if size <= CHUNK_BYTES or not hasattr(mmap, "MADV_DONTNEED"):
+    if size < LEAST_MAPPED or not hasattr(mmap, "MADV_DONTNEED"):
         return np.zeros(shape, dtype)
-    return np.ndarray(shape, dtype, mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE))
+    memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    with suppress(AttributeError, OSError):  # Only Linux has it. With small pages, most records would miss the TLB.
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.ndarray(shape, dtype, memory)
 
 
 def opaque(array: NDArray[Any]) -> NDArray[Any]:

@@ -55,14 +55,14 @@ def state_dtypes() -> dict[str, np.dtype[Any]]:
 
 def _named(stream: Stream) -> Arrays:
     arrays = stream._asdict()
-    del arrays["buckets"]
+    del arrays["buckets"], arrays["watched"]
     return {_MODELS + name: array for name, array in arrays.pop("models")._asdict().items()} | arrays
 
 
-def _stream_of(arrays: Arrays, buckets: Any) -> Stream:
+def _stream_of(arrays: Arrays, indexed: Stream) -> Stream:
     of_models: list[Any] = [arrays[_MODELS + name] for name in Baselines._fields]
     others: dict[str, Any] = {name: array for name, array in arrays.items() if not name.startswith(_MODELS)}
-    return Stream(buckets=buckets, models=Baselines(*of_models), **others)
+    return Stream(buckets=indexed.buckets, watched=indexed.watched, models=Baselines(*of_models), **others)
 
 
 def _may_have_incident(table: Array[Key]) -> Bools:
@@ -105,12 +105,12 @@ class Storage:
         copies = size.blank()
         for name, copy in copies.items():
             opaque(copy)[...] = opaque(arrays[name])
-        self.stream = _stream_of({name: as_working(copy) for name, copy in copies.items()}, self.stream.buckets)
+        self.stream = _stream_of({name: as_working(copy) for name, copy in copies.items()}, self.stream)
         self.fit(size.width)
 
     def fit(self, width: int) -> None:
         """Make room for this many fields. More fields or a smaller budget leave room for fewer keys and models."""
-        key_bytes = Key.dtype.itemsize + width * Profile.dtype.itemsize + 2 * self.stream.buckets.itemsize
+        key_bytes = Key.dtype.itemsize + width * Profile.dtype.itemsize + 2 * self.stream.buckets.itemsize + 1
         key_limit = max(int(KEYS_SHARE * self._budget) // key_bytes, 1)
         model_bytes = Baselines.bytes_each(width) + Rates.dtype.itemsize
         model_limit = max(int((1.0 - KEYS_SHARE - ENTITIES_SHARE) * self._budget) // model_bytes, FIRST_OWN)
@@ -150,7 +150,8 @@ class Storage:
 
     def reindex(self) -> None:
         buckets: Any = fresh((1 << len(self.stream.keys).bit_length(),), self.stream.buckets.dtype)
-        self.stream = self.stream._replace(buckets=buckets)
+        watched: Any = fresh(self.stream.keys.shape, self.stream.watched.dtype)
+        self.stream = self.stream._replace(buckets=buckets, watched=watched)
         keys.rebuild_index(self.stream)
 
     def _resize(self, size: Size) -> None:
@@ -160,7 +161,7 @@ class Storage:
             arrays = _named(self.stream)
             if arrays[name].shape != shape:
                 arrays[name] = moved(arrays[name], shape, used[name][0])
-                self.stream = _stream_of(arrays, self.stream.buckets)
+                self.stream = _stream_of(arrays, self.stream)
 
     def _evict_keys(self, limit: int) -> None:
         """Keep the keys that the loop's own eviction would spare longest, and of equals those seen last."""
@@ -198,6 +199,7 @@ class Storage:
             if key in slots:
                 table["until_recovered"][slots[key]] = RECOVERY_RECORDS
                 table["silent"][slots[key]] |= is_silent
+                self.stream.watched[1 + slots[key]] = True
         return [int(table["records"][slots[key]]) if key in slots else None for key in hashes]
 
     def reconcile(self, named: Ints, followed: Ints) -> None:

@@ -1,6 +1,7 @@
 """Texts that are more than a category's value: times, which are never scored, and codes, among which `NA` is one."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -30,6 +31,7 @@ _is_time = re.compile(
 ).fullmatch
 
 
+@lru_cache(maxsize=8192)
 def kind_of(text: str) -> Literal["time", "code"] | None:
     if len(text) <= _LONGEST_CODE and text.isupper() and text[0].isalpha():
         return "code"

@@ -6,6 +6,7 @@ A number is itself and a gap is a plain NaN. A text is a NaN that carries the te
 
 import math
 import struct
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,11 @@ def cell(value: object, texts: Texts) -> float:
     return cell(value if type(value) in (float, int) else str(value), texts)
 
 
+def few_cells(values: Iterable[object], texts: Texts) -> list[float]:
+    """Most floats are their own cell, which saves a call."""
+    return [x if type(x) is float and x and x - x == 0.0 else cell(x, texts) for x in values]
+
+
 def cells(values: Values, texts: Texts) -> Floats:
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
         return _number_cells(values)
@@ -93,7 +99,7 @@ def _string_cell(string: str, texts: Texts) -> float:
 
 
 def _one_by_one(values: list[Any], texts: Texts) -> Floats:
-    return np.array([cell(value, texts) for value in values], dtype=np.float64)
+    return np.array(few_cells(values, texts), dtype=np.float64)
 
 
 def _number_cells(numbers: NDArray[Any]) -> Floats:

@@ -43,10 +43,13 @@ _DAY_FORMATS = (
 
 def second(value: object, zone: tzinfo = UTC, pattern: str | None = None) -> float:
     """NaN where the value is no time. `zone` is for a time that names none, and `pattern` is for `strptime`."""
-    if not (text := spelling(value)):
+    is_plain_number = pattern is None and type(value) in (float, int)
+    if not (is_plain_number or (value := spelling(value))):
         return math.nan
-    is_epoch = pattern is None and is_number(text)
-    time = float(_from_epoch(cell(text, {}))) if is_epoch else _read_moment(text, zone, pattern)
+    if is_plain_number or (pattern is None and is_number(str(value))):
+        time = float(_from_epoch(cell(value, {})))
+    else:
+        time = _read_moment(str(value), zone, pattern)
     return time + 0.0 if _FIRST <= time <= _LAST else math.nan
 
 

@@ -4,12 +4,15 @@ A surprise is -log10 of the chance of a reading at least this far out on its sid
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.arrays import Array
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
+from stream_od.kernel.prefetching import prefetch
 from stream_od.sketches import sketch, tail
-from stream_od.sketches.layout import Struct
+from stream_od.sketches.layout import Int32, Struct
 
 ENOUGH = 80.0
 """The weight at which a calibrator starts to answer."""
@@ -20,22 +23,29 @@ CLIP_LEVEL = 7.0
 """The surprise at which a reading is clipped before it is learned."""
 JITTER = 0.05
 """Readings short of one by this share of its excess count with it, so that jitter makes no new extreme."""
+MILD = 2.5
+"""A field's surprise below this flags nothing, so the curve's word is taken without fetching the sketch."""
 ANY_TAIL, LIGHT_TAIL = 8.0, 40.0
 """Costs of a tail's shape: for readings as they come, and for those that are averages or logarithms already."""
+BUFFERED = 24
+"""The readings that go into the sketch together, since fetching it from memory costs more than adding them."""
+_SKETCH_BYTES = sketch.FadingSketch.dtype.itemsize
 
 
 class Calibrator(Struct):
-    ready: bool
-    low: tail.Tail
-    high: tail.Tail
     lowest: float  # readings are learned clipped to these, so that one outlier cannot stretch a tail
     highest: float
-    sketch: sketch.Sketch
+    low: tail.Tail
+    high: tail.Tail
+    ready: bool
+    waiting: Int32
+    sketch: sketch.FadingSketch
+    buffer: Annotated[Array[float], BUFFERED]
 
 
 @kernel
 def clear(calibrator: Calibrator) -> None:
-    calibrator.ready = False
+    calibrator.ready, calibrator.waiting = False, 0
     sketch.clear(calibrator.sketch)
 
 
@@ -44,13 +54,15 @@ def in_tail(calibrator: Calibrator, x: float) -> bool:
     return x > calibrator.high.start or -x > calibrator.low.start
 
 
-@kernel
-def tail_surprise(calibrator: Calibrator, x: float) -> float:
+@rare_kernel
+def tail_surprise(calibrator: Calibrator, x: float, counted_from: float) -> float:
     """The surprise of a reading in a tail: the curve's, unless such readings were counted more often than it says."""
     sign = 1.0 if x > calibrator.high.start else -1.0
     side = calibrator.high if sign > 0.0 else calibrator.low
     fitted = tail.surprise(side, sign * x)
-    below, above = sketch.tails(calibrator.sketch, x - JITTER * (x - sign * side.start))
+    if fitted < counted_from and side.is_continuous:
+        return fitted
+    below, above = sketch.tails_near_end(calibrator.sketch, x - JITTER * (x - sign * side.start), sign > 0.0)
     counted = above if sign > 0.0 else below
     counted -= side.strays + 2.0
     return min(fitted, math.log10(calibrator.sketch.total / counted)) if counted > 0.0 else fitted
@@ -59,7 +71,7 @@ def tail_surprise(calibrator: Calibrator, x: float) -> float:
 @inlined_kernel
 def surprise(calibrator: Calibrator, x: float) -> float:
     """The surprise on either side, or 0 for a reading in neither tail."""
-    return tail_surprise(calibrator, x) if calibrator.ready and in_tail(calibrator, x) else 0.0
+    return tail_surprise(calibrator, x, MILD) if calibrator.ready and in_tail(calibrator, x) else 0.0
 
 
 @kernel
@@ -68,7 +80,7 @@ def high_surprise(calibrator: Calibrator, x: float) -> float:
     if not calibrator.ready:
         return 0.0
     if x > calibrator.high.start:
-        return tail_surprise(calibrator, x)
+        return tail_surprise(calibrator, x, 0.0)
     return max(-math.log10(sketch.tails(calibrator.sketch, x)[1] / calibrator.sketch.total), 0.0)
 
 
@@ -77,13 +89,47 @@ def clip(calibrator: Calibrator, x: float) -> float:
     return min(max(x, calibrator.lowest), calibrator.highest) if calibrator.ready else x
 
 
+@rare_kernel
+def _flush(calibrator: Calibrator) -> None:
+    is_young = calibrator.sketch.total < YOUNG
+    if calibrator.waiting > 1:
+        prefetch(calibrator.sketch, _SKETCH_BYTES)
+    for x in calibrator.buffer[: calibrator.waiting]:
+        sketch.add(calibrator.sketch, x, 1.0 if is_young or in_tail(calibrator, x) else THINNING)
+    calibrator.waiting = 0
+
+
+@inlined_kernel
+def _is_wanted(calibrator: Calibrator, x: float, chance: float) -> bool:
+    return chance * THINNING < 1.0 or calibrator.sketch.total < YOUNG or in_tail(calibrator, x)
+
+
+@inlined_kernel
+def _hold(calibrator: Calibrator, x: float) -> None:
+    calibrator.buffer[calibrator.waiting] = x
+    calibrator.waiting += 1
+    if calibrator.waiting == BUFFERED or not calibrator.ready:
+        _flush(calibrator)
+
+
 @inlined_kernel
 def add(calibrator: Calibrator, x: float, chance: float) -> None:
     """Learn a reading. `chance` is a uniform draw."""
-    if calibrator.sketch.total < YOUNG or in_tail(calibrator, x):
-        sketch.add(calibrator.sketch, x, 1.0)
-    elif chance * THINNING < 1.0:
-        sketch.add(calibrator.sketch, x, THINNING)
+    if _is_wanted(calibrator, x, chance):
+        _hold(calibrator, x)
+
+
+@inlined_kernel
+def add_clipped(calibrator: Calibrator, x: float, chance: float) -> None:
+    if _is_wanted(calibrator, x, chance):
+        _hold(calibrator, clip(calibrator, x))
+
+
+@kernel
+def refresh(calibrator: Calibrator, retained: float) -> None:
+    """Scale all weights by `retained`, and bring the sketch's answers up to date."""
+    _flush(calibrator)
+    sketch.refresh(calibrator.sketch, retained)
 
 
 @kernel
@@ -106,6 +152,7 @@ def refit(calibrator: Calibrator, least_scale: float, shape_cost: float) -> None
 
 @kernel
 def shift(calibrator: Calibrator, by: float) -> None:
+    _flush(calibrator)
     for i in range(calibrator.sketch.size):
         calibrator.sketch.value[i] += by
     calibrator.low.start -= by

@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from stream_od.arrays import Array
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.sketches.layout import Float32, Struct
 
 BINS = 48
@@ -106,7 +106,7 @@ def forecast(cycle: Cycle, x: float) -> tuple[float, float]:
     return cycle.origin + _template(cycle, position), max(spread, cycle.error, 0.5 * (high - low))
 
 
-@kernel
+@rare_kernel
 def _trigger(cycle: Cycle, period: float) -> None:
     cycle.triggers += 1.0
     cycle.periods = min(cycle.periods + 1.0, PERIODS)

@@ -13,6 +13,8 @@ from stream_od.sketches.layout import Float32, Int8, Int32, Struct
 
 BATCHES = 24
 """The batches that make the starting point. It takes in more for as long as the field stays at it."""
+MOST_BATCHES = 4096
+"""By then the starting point is known to a sixtieth of a deviation."""
 BATCH_SECONDS = 3600.0
 CORRELATED = 0.3
 """From this lag-1 correlation of their means, the batches are too short. Independent ones pass 19 times in 20."""
@@ -61,10 +63,20 @@ def distance(drift: Drift) -> float:
     return drift.level / deviation(drift) if drift.level else 0.0
 
 
+@inlined_kernel
+def squared_distance(drift: Drift) -> float:
+    return drift.level**2 / max(drift.variance, drift.noise) if drift.level else 0.0
+
+
+@inlined_kernel
+def is_beyond(drift: Drift, squared_deviations: float) -> bool:
+    return drift.level**2 > squared_deviations * max(drift.variance, drift.noise)
+
+
 @kernel
 def slope(drift: Drift) -> float:
     """The change in one batch."""
-    return (drift.level - drift.slow) / SLOW
+    return (drift.level - drift.slow) * (1.0 / SLOW)
 
 
 @inlined_kernel
@@ -87,9 +99,9 @@ def restart(drift: Drift, doublings: int) -> None:
 
 @kernel
 def _extend_start(drift: Drift, mean: float) -> None:
-    drift.batches = min(drift.batches + 1, 2**20)
+    drift.batches += 1
     share = 1.0 / drift.batches
-    if drift.batches > 1:
+    if 1 < drift.batches <= BATCHES:
         drift.steps += ((mean - drift.previous) ** 2 - drift.steps) / (drift.batches - 1)
     drift.variance = (1.0 - share) * (drift.variance + share * mean**2)
     drift.origin += share * mean
@@ -103,10 +115,10 @@ def _close_batch(drift: Drift) -> None:
     mean, unit = drift.total / drift.filled, deviation(drift)
     drift.total, drift.filled = 0.0, 0
     if drift.batches >= BATCHES:
-        mean = min(max(mean, drift.level - STEP * unit), drift.level + STEP * unit)
-        drift.level += (mean - drift.level) / FAST
-        drift.slow += (drift.level - drift.slow) / SLOW
-    if abs(drift.level) <= AT_START * unit:
+        step = min(max(mean - drift.level, -STEP * unit), STEP * unit)
+        mean, level = drift.level + step, drift.level + step * (1.0 / FAST)
+        drift.level, drift.slow = level, drift.slow + (level - drift.slow) * (1.0 / SLOW)
+    if drift.batches < MOST_BATCHES and abs(drift.level) <= AT_START * unit:
         _extend_start(drift, mean)
 
 

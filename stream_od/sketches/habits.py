@@ -4,6 +4,7 @@ Values are counted exactly while they fit, but for a clash of two 15-bit tags. B
 counted. When a count is full, all are halved, which is how old habits fade.
 """
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -66,7 +67,7 @@ def add(values: Values, tag: int) -> None:
 
 @kernel
 def part_of_day(local_time: float, parts: int) -> int:
-    return min(int(local_time % 86_400.0 * parts / 86_400.0), parts - 1)
+    return math.floor(local_time / (86_400.0 / parts)) % parts
 
 
 @kernel

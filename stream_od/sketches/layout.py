@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar, cast,
 import numpy as np
 
 from stream_od.arrays import Array
+from stream_od.kernel.prefetching import LINE
 
 Float32 = Annotated[float, np.float32]
 Int32 = Annotated[int, np.int32]
@@ -27,10 +28,7 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         hints = {name: hint for name, hint in get_type_hints(cls, include_extras=True).items() if name != "dtype"}
-        cls.dtype, stored = (
-            np.dtype([(name, _dtype(hint, stored)) for name, hint in hints.items()], align=True)
-            for stored in (False, True)
-        )
+        cls.dtype, stored = (_struct_dtype(hints, stored) for stored in (False, True))
         _STORED[cls.dtype] = stored
 
     @classmethod
@@ -44,6 +42,13 @@ class Struct:
     if TYPE_CHECKING:  # outside kernels, NumPy reaches members by name
 
         def __getitem__(self, member: str) -> Any: ...
+
+
+def _struct_dtype(hints: dict[str, Any], stored: bool) -> np.dtype[Any]:
+    """A large one fills whole cache lines, so that in an array each starts on one."""
+    members = {"names": list(hints), "formats": [_dtype(hint, stored) for hint in hints.values()]}
+    size = np.dtype(cast(Any, members), align=True).itemsize
+    return np.dtype(cast(Any, members | {"itemsize": size + -size % LINE * (size > 16 * LINE)}), align=True)
 
 
 def _dtype(hint: Any, stored: bool) -> np.dtype[Any]:
@@ -61,6 +66,11 @@ def _dtype(hint: Any, stored: bool) -> np.dtype[Any]:
 def struct_of(name: str, members: dict[str, type[Struct]]) -> type[Struct]:
     """A struct whose members come from a table. It has one more, since numba cannot type an empty struct."""
     return type(name, (Struct,), {"__annotations__": {**members, "padding": bool}})
+
+
+def bytes_before(struct: type[Struct], member: str) -> int:
+    members: Any = struct.dtype.fields
+    return int(members[member][1])
 
 
 def as_stored(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

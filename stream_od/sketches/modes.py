@@ -7,7 +7,7 @@ import math
 from typing import Annotated
 
 from stream_od.arrays import Array
-from stream_od.kernel import kernel
+from stream_od.kernel import kernel, rare_kernel
 from stream_od.sketches.layout import Struct
 
 KEPT = 4
@@ -60,7 +60,7 @@ def half_width(mode: Mode, least_deviation: float) -> float:
     return WIDTH * max(math.sqrt(mode.variance), least_deviation)
 
 
-@kernel
+@rare_kernel
 def holding(modes: Modes, x: float, least_deviation: float, now: int) -> int:
     """The place of the learned mode in which x is ordinary, or -1."""
     for place, mode in enumerate(modes.places):

@@ -10,8 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_od.arrays import Floats
-from stream_od.kernel import accessor, allocating_kernel, inlined_kernel, kernel
+from stream_od.kernel import accessor, allocating_kernel, inlined_kernel, kernel, lanes, rare_kernel
 
+_COLUMNS = 16
+"""Of a matrix, taken at a time."""
+BUFFERED = 8
+VECTORS = 5 + BUFFERED
 FILL_ROUNDS = 4
 LEAST_RIDGE = 1e-9
 """As a share of a field's variance. Less would be lost in rounding, and could leave nothing to divide by."""
@@ -24,13 +28,21 @@ class Pca(NamedTuple):
     mean: Floats
     scatter: Floats
     precision: Floats
-    """The inverse covariance, as of the last `invert`."""
+    """The inverse covariance. It and the next two are as of the last `invert`."""
+    residual_variance: Floats
+    """What the other fields leave of each field's, or 0 for one that takes no part."""
+    inflation: Floats
+    """The variance inflation factor: a field's variance over its residual variance."""
+    waiting: Floats
+    """Its first item is how many rows of the buffer are filled."""
+    buffer: Floats
+    """Weighted deviations that are not in the scatter yet. Adding several at once saves passes over it."""
 
 
 @accessor
 def stored_in(vectors: Floats, matrices: Floats) -> Pca:
-    """The PCA stored in arrays of the shapes (2, fields) and (2, fields, fields)."""
-    return Pca(vectors[0], vectors[1], matrices[0], matrices[1])
+    """The PCA stored in arrays of the shapes (VECTORS, fields) and (2, fields, fields)."""
+    return Pca(vectors[0], vectors[1], matrices[0], matrices[1], vectors[2], vectors[3], vectors[4], vectors[5:])
 
 
 @inlined_kernel
@@ -40,7 +52,7 @@ def deviate(pca: Pca, point: Floats, deviation: Floats) -> None:
     for j in range(len(point)):
         missing = np.isnan(point[j])
         deviation[j] = 0.0 if missing or pca.weight[j] == 0.0 else point[j] - pca.mean[j]
-        gaps |= missing and pca.precision[j, j] > 0.0
+        gaps |= missing and pca.residual_variance[j] > 0.0
     for _ in range(FILL_ROUNDS if gaps else 0):
         for j in range(len(point)):
             if np.isnan(point[j]) and pca.precision[j, j] > 0.0:
@@ -53,27 +65,45 @@ def deviate(pca: Pca, point: Floats, deviation: Floats) -> None:
 @inlined_kernel
 def multiply(matrix: Floats, vector: Floats, product: Floats) -> float:
     """Set product = vector @ matrix, and return the quadratic form."""
-    for k in range(len(vector)):
-        product[k] = 0.0
-    for j in range(len(vector)):
-        row, factor = matrix[j], vector[j]
-        for k in range(len(vector)):
-            product[k] += factor * row[k]
+    for start in range(0, len(vector), _COLUMNS):
+        sums = lanes.load(matrix[0], start, _COLUMNS) * vector[0]
+        for j in range(1, len(vector)):
+            sums = sums + lanes.load(matrix[j], start, _COLUMNS) * vector[j]
+        lanes.store(product, start, sums)
     form = 0.0
     for k in range(len(vector)):
         form += product[k] * vector[k]
     return form
 
 
+@rare_kernel
+def _flush(pca: Pca) -> None:
+    if not (len(pca.mean) and pca.waiting[0]):
+        return
+    for held in range(int(pca.waiting[0]), BUFFERED):
+        pca.buffer[held][:] = 0.0
+    for j in range(len(pca.mean)):
+        row = pca.scatter[j][: j + 1]
+        for start in range(0, j + 1, _COLUMNS):
+            sums = lanes.load(row, start, _COLUMNS)
+            for held in range(BUFFERED):
+                sums = sums + lanes.load(pca.buffer[held], start, _COLUMNS) * pca.buffer[held, j]
+            lanes.store(row, start, sums)
+    pca.waiting[0] = 0.0
+
+
 @kernel
 def add(pca: Pca, point: Floats, deviation: Floats, weight: float) -> None:
-    """Learn a point, given what `deviate` made of it. This overwrites `deviation`."""
-    total, share, factor = 0.0, 0.0, 0.0
+    """Learn a point, given what `deviate` made of it."""
+    if not len(point):
+        return
+    total, share, factor, weighted = 0.0, 0.0, 0.0, pca.buffer[int(pca.waiting[0])]
     for j in range(len(point)):
         if np.isnan(point[j]):
-            if pca.precision[j, j] == 0.0:
+            if pca.residual_variance[j] == 0.0:
+                weighted[j] = 0.0
                 continue
-            pca.scatter[j, j] += weight / pca.precision[j, j]
+            pca.scatter[j, j] += weight * pca.residual_variance[j]
         elif pca.weight[j] == 0.0:
             pca.mean[j] = point[j]
         pca.weight[j] += weight
@@ -81,32 +111,36 @@ def add(pca: Pca, point: Floats, deviation: Floats, weight: float) -> None:
             total, share = pca.weight[j], weight / pca.weight[j]
             factor = math.sqrt(weight * (1.0 - share))
         pca.mean[j] += share * deviation[j]
-        deviation[j] *= factor
-    for j in range(len(point)):
-        row, factor = pca.scatter[j], deviation[j]
-        for k in range(j + 1):
-            row[k] += factor * deviation[k]
+        weighted[j] = factor * deviation[j]
+    pca.waiting[0] += 1.0
+    if pca.waiting[0] == BUFFERED:
+        _flush(pca)
 
 
 @kernel
 def rescale(pca: Pca, j: int, factor: float, shift: float) -> None:
     """Restate what is known of one field for a change of its unit to `factor * x + shift`."""
     pca.mean[j] = factor * pca.mean[j] + shift
-    for k in range(len(pca.mean)):
+    for held in range(BUFFERED):
+        pca.buffer[held, j] *= factor
+    for k in range(j + 1):
         pca.scatter[j, k] *= factor
+    for k in range(j, len(pca.mean)):
         pca.scatter[k, j] *= factor
 
 
 @kernel
 def forget(pca: Pca, j: int) -> None:
     rescale(pca, j, 0.0, 0.0)
-    pca.weight[j] = 0.0
+    pca.weight[j], pca.residual_variance[j], pca.inflation[j] = 0.0, 0.0, 0.0
     for k in range(len(pca.mean)):
         pca.precision[j, k] = pca.precision[k, j] = 0.0
 
 
 @kernel
 def fade(pca: Pca, factor: float) -> None:
+    """This also brings the scatter up to date, as `variance`, `covariance` and `invert` need."""
+    _flush(pca)
     for j in range(len(pca.mean)):
         pca.weight[j] *= factor
         for k in range(j + 1):
@@ -159,3 +193,5 @@ def invert(pca: Pca, unit: Floats, ridge: Floats) -> None:
         for k in range(j + 1):
             used = unit[j] > 0.0 and unit[k] > 0.0
             pca.precision[j, k] = pca.precision[k, j] = -lower[j, k] / unit[j] / unit[k] if used else 0.0
+        pca.residual_variance[j] = 1.0 / pca.precision[j, j] if unit[j] > 0.0 else 0.0
+        pca.inflation[j] = pca.precision[j, j] * pca.scatter[j, j] / pca.weight[j] if unit[j] > 0.0 else 0.0

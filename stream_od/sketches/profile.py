@@ -5,7 +5,7 @@ A key's spread leans on that of all keys, as far as keys have proved alike (an i
 
 import math
 
-from stream_od.kernel import kernel
+from stream_od.kernel import kernel, rare_kernel
 from stream_od.sketches import calibrator, moments
 from stream_od.sketches.drift import Drift
 from stream_od.sketches.layout import Float32, Int8, Int32, Struct
@@ -53,7 +53,7 @@ def is_shaped(pool: Pool) -> bool:
     return pool.values.weight >= SHAPED
 
 
-@kernel
+@rare_kernel
 def shape(pool: Pool, x: float) -> None:
     """Amounts and sizes vary by factors, so a field that is skewed and never negative is profiled on a log scale."""
     moments.add(pool.values, x)
@@ -96,7 +96,7 @@ def restore(profile: Profile, pool: Pool, z: float) -> float:
     return pool.knee * math.sinh(max(scaled, 0.0)) if pool.knee else scaled
 
 
-@kernel
+@rare_kernel
 def _pool_variance(pool: Pool, profile: Profile) -> None:
     freedom = profile.weight - 1.0
     moments.fade(pool.log_variances, 0.999)

@@ -10,8 +10,9 @@ from typing import Annotated
 import numpy as np
 
 from stream_od.arrays import Array
-from stream_od.kernel import accessor, kernel
-from stream_od.sketches.layout import Float32, Int32, Struct
+from stream_od.kernel import accessor, inlined_kernel, kernel, rare_kernel
+from stream_od.kernel.prefetching import prefetch
+from stream_od.sketches.layout import Float32, Int32, Struct, bytes_before
 
 SLOT_SECONDS = 1800.0
 DAY, WEEK = 48, 336
@@ -73,6 +74,9 @@ class Season(Struct):
     times: Annotated[Array[TimeOfDay], DAY]
 
 
+_RUNNING_BYTES = bytes_before(Season, "flat")
+
+
 @kernel
 def clear(season: Season) -> None:
     if season.started:
@@ -89,6 +93,15 @@ def clear(season: Season) -> None:
 @accessor
 def _slot(season: Season, period: int, number: int) -> Slot:
     return season.slots[number % period + (DAY if period == WEEK else 0)]
+
+
+@inlined_kernel
+def fetch(season: Season, local_time: float) -> None:
+    """Prefetch what a value at this time needs."""
+    number = math.floor(local_time / SLOT_SECONDS)
+    prefetch(season, _RUNNING_BYTES)
+    prefetch(_slot(season, DAY, number), 1)
+    prefetch(season.times[number % DAY], 1)
 
 
 @kernel
@@ -113,7 +126,7 @@ def forecast(season: Season, local_time: float) -> tuple[float, float]:
     return usual, max(own, 0.5 * nearby, 0.1 * season.spread) if season.errors else np.nan
 
 
-@kernel
+@rare_kernel
 def foretells(season: Season, local_time: float, x: float, centre: float) -> bool:
     """Whether the field has gone most of this far at about this time of day, on each of the last few days."""
     if np.isnan(local_time):
@@ -151,7 +164,7 @@ def _compare(trial: Trial, error: float, rival: float) -> None:
     trial.rival += (abs(rival) - trial.rival) / trial.slots
 
 
-@kernel
+@rare_kernel
 def _close_slot(season: Season) -> None:
     mean, phase = season.total / season.records, season.phases / season.records
     of_day, of_week = _slot(season, DAY, season.slot), _slot(season, WEEK, season.slot)

@@ -9,35 +9,50 @@ truth. That bound is tested on skewed, tied, multimodal and sorted input, not pr
 Queries answer as of the last `refresh`.
 """
 
-from typing import Annotated, Protocol
+from typing import Annotated
 
 import numpy as np
 
 from stream_od.arrays import Array
-from stream_od.kernel import inlined_kernel, kernel
-from stream_od.sketches.layout import Struct
+from stream_od.kernel import inlined_kernel, kernel, lanes, rare_kernel
+from stream_od.kernel.prefetching import prefetch
+from stream_od.sketches.layout import Float32, Struct
 
 KNOTS = 128
-COMPACTED = 104
+COMPACTED, OUTER = 104, 32
 TIGHTEST = 0.02
 FORGOTTEN = 0.02
 """An end knot with less weight than this is dropped."""
 
 
-class Ordered(Protocol):
-    size: int
-    value: Array[float]
+class Weights(Struct):
+    """Of one knot."""
+
+    at: float
+    between: float  # between it and the knot before
+    under: float  # strictly below it
+    over: float  # strictly above it
 
 
 class Sketch(Struct):
+    total: float
     size: int
     slack: float  # the share of its tail that may lie between two knots; 0 while the sketch is exact
-    total: float
     value: Annotated[Array[float], KNOTS]
-    at: Annotated[Array[float], KNOTS]
-    between: Annotated[Array[float], KNOTS]  # the weight between this knot and the one before
-    under: Annotated[Array[float], KNOTS]  # the weight strictly below this knot
-    over: Annotated[Array[float], KNOTS]  # the weight strictly above it
+    weights: Annotated[Array[Weights], KNOTS]
+
+
+class ShortWeights(Weights):
+    at: Float32
+    between: Float32
+    under: Float32
+    over: Float32
+
+
+class FadingSketch(Sketch):
+    """Smaller, for weights that are kept far below the 16 million at which a float32 stops counting."""
+
+    weights: Annotated[Array[ShortWeights], KNOTS]  # type: ignore[assignment]
 
 
 @kernel
@@ -45,29 +60,10 @@ def clear(sketch: Sketch) -> None:
     sketch.size, sketch.slack, sketch.total = 0, 0.0, 0.0
 
 
-@kernel
-def _is_below(ordered: Ordered, i: int, x: float) -> int:
-    return int(ordered.value[np.uint64(i)] < x)  # unsigned, so no check for a negative index
-
-
 @inlined_kernel
-def position(ordered: Ordered, x: float) -> int:
-    """How many of the first `size` entries of `value` are below x.
-
-    It searches by quarters: LLVM would turn a search by halves into branches, of which half are mispredicted.
-    """
-    first, count = 0, ordered.size
-    while count >= 4:
-        quarter = count >> 2
-        end = first + quarter - 1
-        passed = _is_below(ordered, end, x) + _is_below(ordered, end + quarter, x)
-        first += quarter * (passed + _is_below(ordered, end + 2 * quarter, x))
-        count -= 3 * quarter
-    passed = 0
-    for step in range(3):
-        if step < count:
-            passed += _is_below(ordered, first + step, x)
-    return first + passed
+def position(sketch: Sketch, x: float) -> int:
+    """How many knots are below x. Unlike a binary search, this waits for memory once, and takes no branch."""
+    return lanes.count_below(lanes.load(sketch.value, 0, KNOTS), sketch.size, x)
 
 
 @kernel
@@ -81,11 +77,11 @@ def tails_at(sketch: Sketch, i: int, x: float) -> tuple[float, float]:
     if i == sketch.size:
         return sketch.total, 0.0
     if sketch.value[i] == x:
-        return sketch.total - sketch.over[i], sketch.total - sketch.under[i]
+        return sketch.total - sketch.weights[i].over, sketch.total - sketch.weights[i].under
     if i == 0:
         return 0.0, sketch.total
-    start = sketch.total - sketch.over[i - 1]
-    below = start + (sketch.under[i] - start) * _progress(sketch, i, x)
+    start = sketch.total - sketch.weights[i - 1].over
+    below = start + (sketch.weights[i].under - start) * _progress(sketch, i, x)
     return below, sketch.total - below
 
 
@@ -94,39 +90,47 @@ def tails(sketch: Sketch, x: float) -> tuple[float, float]:
     return tails_at(sketch, position(sketch, x), x)
 
 
+@inlined_kernel
+def tails_near_end(sketch: Sketch, x: float, is_high: bool) -> tuple[float, float]:
+    """As `tails`, but it fetches less of the sketch if x lies among the outer knots on that side."""
+    first = max(sketch.size - OUTER, 0) if is_high else 0
+    prefetch(sketch.weights[first:], OUTER * sketch.weights.itemsize)
+    passed = lanes.count_below(lanes.load(sketch.value, first, OUTER), sketch.size - first, x)
+    is_found = (passed > 0 or first == 0) and (passed < OUTER or is_high)
+    return tails_at(sketch, first + passed, x) if is_found else tails(sketch, x)
+
+
 @kernel
 def quantile(sketch: Sketch, share: float) -> float:
     target = share * sketch.total
     i, last = 0, sketch.size - 1
     while i < last:
         middle = (i + last) >> 1
-        if sketch.total - sketch.over[middle] < target:
+        if sketch.total - sketch.weights[middle].over < target:
             i = middle + 1
         else:
             last = middle
-    if i == 0 or target >= sketch.under[i]:
+    if i == 0 or target >= sketch.weights[i].under:
         return sketch.value[i]
-    start = sketch.total - sketch.over[i - 1]
-    return sketch.value[i - 1] + (sketch.value[i] - sketch.value[i - 1]) * (target - start) / (sketch.under[i] - start)
+    start = sketch.total - sketch.weights[i - 1].over
+    progress = (target - start) / (sketch.weights[i].under - start)
+    return sketch.value[i - 1] + (sketch.value[i] - sketch.value[i - 1]) * progress
 
 
 @kernel
 def _room(sketch: Sketch, left: int, right: int) -> float:
     """The weight that may lie between two knots."""
-    return sketch.slack * (sketch.total - sketch.over[left]) * (sketch.total - sketch.under[right]) / sketch.total
+    below, above = sketch.total - sketch.weights[left].over, sketch.total - sketch.weights[right].under
+    return sketch.slack / sketch.total * below * above
 
 
 @kernel
 def _move(sketch: Sketch, source: int, target: int) -> None:
-    sketch.value[target] = sketch.value[source]
-    sketch.at[target] = sketch.at[source]
-    sketch.between[target] = sketch.between[source]
-    sketch.under[target] = sketch.under[source]
-    sketch.over[target] = sketch.over[source]
+    sketch.value[target], sketch.weights[target] = sketch.value[source], sketch.weights[source]
 
 
 @kernel
-def _open_place(values: Array[float], i: int, size: int) -> None:
+def _open_place(values: Array[float] | Array[Weights], i: int, size: int) -> None:
     """Written so that it compiles to one `memmove`."""
     moved = values[i : size + 1]
     for later in range(len(moved) - 1, 0, -1):
@@ -136,22 +140,23 @@ def _open_place(values: Array[float], i: int, size: int) -> None:
 @kernel
 def refresh(sketch: Sketch, retained: float) -> None:
     """Scale all weights by `retained`, and bring queries up to date."""
-    while sketch.size > 1 and sketch.at[sketch.size - 1] + sketch.between[sketch.size - 1] < FORGOTTEN:
+    while sketch.size > 1 and sketch.weights[sketch.size - 1].at + sketch.weights[sketch.size - 1].between < FORGOTTEN:
         sketch.size -= 1
-    while sketch.size > 1 and sketch.at[0] + sketch.between[1] < FORGOTTEN:
+    while sketch.size > 1 and sketch.weights[0].at + sketch.weights[1].between < FORGOTTEN:
         sketch.size -= 1
         for i in range(sketch.size):
             _move(sketch, i + 1, i)
-        sketch.between[0] = 0.0
+        sketch.weights[0].between = 0.0
     total = 0.0
-    for i in range(sketch.size):
-        sketch.at[i] *= retained
-        sketch.between[i] *= retained
-        sketch.under[i] = total + sketch.between[i]
-        total = sketch.under[i] + sketch.at[i]
-        sketch.over[i] = total
-    for i in range(sketch.size):
-        sketch.over[i] = total - sketch.over[i]
+    for knot in sketch.weights[: sketch.size]:
+        knot.at *= retained
+        knot.between *= retained
+        knot.under = total + knot.between
+        total = total + knot.between + knot.at
+    above = 0.0
+    for i in range(sketch.size - 1, -1, -1):
+        knot = sketch.weights[i]
+        knot.over, above = above, above + knot.at + knot.between
     sketch.total = total
 
 
@@ -164,9 +169,9 @@ def _compact(sketch: Sketch) -> None:
         sketch.slack *= 1.15
         kept = 0
         for i in range(1, sketch.size - 1):
-            merged = sketch.between[i] + sketch.at[i] + sketch.between[i + 1]
+            merged = sketch.weights[i].between + sketch.weights[i].at + sketch.weights[i + 1].between
             if merged <= max(0.8 * _room(sketch, kept, i + 1), sketch.slack):
-                sketch.between[i + 1] = merged
+                sketch.weights[i + 1].between = merged
             else:
                 kept += 1
                 _move(sketch, i, kept)
@@ -174,28 +179,29 @@ def _compact(sketch: Sketch) -> None:
         sketch.size = kept + 2
 
 
-@kernel
+@rare_kernel
 def _insert(sketch: Sketch, i: int, x: float, weight: float) -> None:
     if sketch.size == KNOTS:
         _compact(sketch)
         i = position(sketch, x)
     below, above = tails_at(sketch, i, x)
-    before = sketch.between[i] * _progress(sketch, i, x) if 0 < i < sketch.size else 0.0
-    for values in (sketch.value, sketch.at, sketch.between, sketch.under, sketch.over):
-        _open_place(values, i, sketch.size)
+    before = sketch.weights[i].between * _progress(sketch, i, x) if 0 < i < sketch.size else 0.0
+    _open_place(sketch.value, i, sketch.size)
+    _open_place(sketch.weights, i, sketch.size)
     if i < sketch.size:
-        sketch.between[i + 1] -= before
+        sketch.weights[i + 1].between -= before
     sketch.size += 1
-    sketch.value[i], sketch.at[i], sketch.between[i], sketch.under[i], sketch.over[i] = x, weight, before, below, above
+    new, sketch.value[i] = sketch.weights[i], x
+    new.at, new.between, new.under, new.over = weight, before, below, above
 
 
 @inlined_kernel
 def add_at(sketch: Sketch, i: int, x: float, weight: float) -> None:
     """Learn x, given its position."""
     if i < sketch.size and sketch.value[i] == x:
-        sketch.at[i] += weight
-    elif 0 < i < sketch.size and sketch.between[i] + weight <= _room(sketch, i - 1, i):
-        sketch.between[i] += weight
+        sketch.weights[i].at += weight
+    elif 0 < i < sketch.size and sketch.weights[i].between + weight <= _room(sketch, i - 1, i):
+        sketch.weights[i].between += weight
     else:
         _insert(sketch, i, x, weight)
 

@@ -6,7 +6,7 @@ This is peaks over threshold (Pickands, 1975). The low tail is the high tail of 
 import math
 
 from stream_od.kernel import kernel
-from stream_od.sketches.layout import Struct
+from stream_od.sketches.layout import Float32, Struct
 from stream_od.sketches.sketch import Sketch
 
 PEAKS = 100.0
@@ -16,15 +16,18 @@ STRAY_LEAP = 4.0
 """Up to STRAYS values that lie this many times as far out as all the others are faults, not a heavy tail."""
 HEAVY = 0.2
 """A tail with this shape has shown itself heavy, and is doubted no further."""
+TIE = 0.2
+"""The share of the peaks' weight from which one value breaks the curve."""
 LN10 = math.log(10.0)
 
 
 class Tail(Struct):
-    start: float
-    share: float
+    share: Float32
+    shape: Float32
+    strays: Float32
+    is_continuous: bool  # no one value holds much of its weight
     scale: float
-    shape: float
-    strays: float
+    start: float
 
 
 @kernel
@@ -36,7 +39,7 @@ def _knot(sketch: Sketch, sign: float, rank: int) -> int:
 @kernel
 def _beyond(sketch: Sketch, sign: float, rank: int) -> float:
     i = _knot(sketch, sign, rank)
-    return sketch.over[i] if sign > 0.0 else sketch.under[i]
+    return sketch.weights[i].over if sign > 0.0 else sketch.weights[i].under
 
 
 @kernel
@@ -49,7 +52,7 @@ def _mean_log(tail: Tail, sketch: Sketch, sign: float, outer: int, inner: int, r
     """The mean of log(1 + rate * excess) / rate over the peaks, which is their mean excess at rate 0."""
     total = 0.0
     for rank in range(outer, inner):
-        excess, at = _excess(tail, sketch, sign, rank), sketch.at[_knot(sketch, sign, rank)]
+        excess, at = _excess(tail, sketch, sign, rank), sketch.weights[_knot(sketch, sign, rank)].at
         between = _beyond(sketch, sign, rank + 1) - _beyond(sketch, sign, rank) - at
         if at + between > 0.0:
             excess -= 0.5 * (excess - _excess(tail, sketch, sign, rank + 1)) * between / (at + between)
@@ -65,7 +68,7 @@ def fit(tail: Tail, sketch: Sketch, sign: float, least_scale: float, shape_cost:
     """
     wanted, inner = min(PEAKS, 0.1 * sketch.total), 0
     while inner < sketch.size - 1 and _beyond(sketch, sign, inner) < wanted:
-        if _beyond(sketch, sign, inner) + sketch.at[_knot(sketch, sign, inner)] > 0.5 * sketch.total:
+        if _beyond(sketch, sign, inner) + sketch.weights[_knot(sketch, sign, inner)].at > 0.5 * sketch.total:
             break
         inner += 1
     tail.start = sign * sketch.value[_knot(sketch, sign, inner)]
@@ -77,6 +80,9 @@ def fit(tail: Tail, sketch: Sketch, sign: float, least_scale: float, shape_cost:
             outer = rank
     tail.strays = _beyond(sketch, sign, outer)
     peaks = _beyond(sketch, sign, inner) - tail.strays
+    tail.is_continuous = True
+    for rank in range(inner + 1):
+        tail.is_continuous &= sketch.weights[_knot(sketch, sign, rank)].at <= TIE * peaks
     tail.share = max(peaks, 1.0) / (sketch.total + 1.0)
     tail.scale, tail.shape = 0.0, 1.0 / (peaks + 2.0)
     if peaks < 0.1:

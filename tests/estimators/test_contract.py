@@ -149,3 +149,14 @@ def test_a_table_with_none_of_the_learned_fields_is_refused(detector):
     model.learn_many(messy_frame(0))
     with pytest.raises(ValueError, match="none of the fields"):
         model.score_many(np.ones((1, 4)))
+
+
+def test_a_record_that_is_changed_between_scoring_and_learning_is_read_anew():
+    rng, reused, plain, record = np.random.default_rng(0), Detector(), Detector(), {}
+    for x, on in zip(rng.normal(size=600).tolist(), rng.integers(2, size=600).tolist(), strict=True):
+        record.update(x=x, on=on)
+        assert reused.score_one(record) == plain.score_one({"x": x, "on": on})
+        record["on"] = bool(on)  # which equals the number, but is a text to the model
+        reused.learn_one(record)
+        plain.learn_many(pd.DataFrame({"x": [x], "on": [bool(on)]}))
+    assert reused.score_one(record) == plain.score_one(dict(record)) > 0

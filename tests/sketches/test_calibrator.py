@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from stream_od.sketches import calibrator, sketch
+from stream_od.sketches import calibrator
 
 
 def gauge_of(values):
@@ -10,7 +10,7 @@ def gauge_of(values):
     for count, (x, chance) in enumerate(zip(values.tolist(), chances, strict=True), 1):
         calibrator.add(held, x, chance)
         if count % 250 == 0:
-            sketch.refresh(held["sketch"], 1.0)
+            calibrator.refresh(held, 1.0)
             calibrator.refit(held, 1e-9, calibrator.ANY_TAIL)
     return held
 

@@ -6,12 +6,15 @@ from stream_od.sketches import pca
 
 def learned(points, invert_every=None):
     fields = points.shape[1]
-    held = pca.Pca(np.zeros(fields), np.zeros(fields), np.zeros((fields, fields)), np.zeros((fields, fields)))
+    held = pca.Pca(
+        *np.zeros((2, fields)), *np.zeros((2, fields, fields)), *np.zeros((3, fields)), np.zeros((pca.BUFFERED, fields))
+    )
     deviation, unit = np.zeros(fields), np.ones(fields)
     for count, point in enumerate(points, 1):
         pca.deviate(held, point, deviation)
         pca.add(held, point, deviation, 1.0)
         if count % (invert_every or len(points)) == 0:
+            pca.fade(held, 1.0)
             pca.invert(held, unit, np.full(fields, 1e-9))
     return held
 

@@ -136,8 +136,9 @@ def learn(activity: Activity, cells: Floats, trusted: bool) -> None:
         if not _is_judged(activity, j) or not size:
             continue
         if trusted:
-            _add(traits.logs, math.log(size))
-            _learn_types(activity, traits, math.log(size), cells)
+            log = math.log(size)
+            _add(traits.logs, log)
+            _learn_types(activity, traits, log, cells)
         if j == head.main_amount - 1:
             head.mean_amount = np.exp(traits.logs.mean + 0.5 * min(moments.variance(traits.logs), 1.0))
             clipped = min(size, LARGEST_RATIO * key_mean(activity)) if key.amounts >= LARGEST_RATIO else size

@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_od.arrays import Array, Floats
 from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel.prefetching import prefetch
 from stream_od.model.activity import amounts, signs, table
 from stream_od.model.activity.state import ENTITY, Activity, ActivityHead, Entity
 from stream_od.sketches import velocity
@@ -41,7 +42,8 @@ def _read(
     interval: float,
 ) -> None:
     evidence, total, seconds = velocity.measure(windows, size, unit, interval, rate, activity.head.resolution)
-    signs.note(activity.visit, signal, field, math.log1p(evidence / table.KNEE), total, seconds, rate * unit, -1)
+    value = math.log1p(evidence / table.KNEE) if evidence else 0.0
+    signs.note(activity.visit, signal, field, value, total, seconds, rate * unit, -1)
 
 
 @kernel
@@ -123,7 +125,7 @@ def doubled(entities: Array[Entity], fewest: int) -> Array[Entity]:
     return result
 
 
-_FRESH = Entity.zeros(1)
+_FRESH, _WAYS_BYTES = Entity.zeros(1), WAYS * Entity.dtype.itemsize
 
 
 @kernel
@@ -151,10 +153,19 @@ def _interval(activity: Activity, slot: int) -> float:
 
 
 @kernel
-def _tags(activity: Activity, j: int, cell: float) -> tuple[int, int]:
+def _tags(key: int, j: int, cell: float) -> tuple[int, int]:
     """Of the entity and of the pair. Neither is 0."""
     tag = combine(j, bits(cell)) >> 4 | 1
-    return tag, combine(tag, activity.visit.key) >> 4 | 1
+    return tag, combine(tag, key) >> 4 | 1
+
+
+@inlined_kernel
+def fetch_entities(activity: Activity, key: int, cells: Floats) -> None:
+    """Prefetch those of a record that is still to come."""
+    for j in range(len(activity.traits) if activity.head.has_entities and len(activity.entities) else 0):
+        if activity.traits[j].is_followed:
+            for tag in _tags(key, j, cells[j]):
+                prefetch(activity.entities[_first_way(activity.entities, tag)], _WAYS_BYTES)
 
 
 @kernel
@@ -163,7 +174,7 @@ def read_entities(activity: Activity, cells: Floats) -> None:
         traits = activity.traits[j]
         if not traits.is_followed or is_gap(cells[j]) or traits.records.events < ENOUGH:
             continue
-        tag, pair_tag = _tags(activity, j, cells[j])
+        tag, pair_tag = _tags(activity.visit.key, j, cells[j])
         slot, pair_slot = _find(activity.entities, tag), _find(activity.entities, pair_tag)
         entity, interval = activity.entities[slot], _interval(activity, slot)
         activity.visit.entity_was_raised |= slot >= 0 and entity.was_raised
@@ -187,7 +198,7 @@ def learn_entities(activity: Activity, cells: Floats) -> None:
         traits = activity.traits[j]
         if not traits.is_followed or is_gap(cells[j]):
             continue
-        tag, pair_tag = _tags(activity, j, cells[j])
+        tag, pair_tag = _tags(activity.visit.key, j, cells[j])
         is_new = _find(activity.entities, pair_tag) < 0
         slot, interval = _visit(activity, tag)
         entity = activity.entities[slot]

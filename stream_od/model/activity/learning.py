@@ -7,7 +7,7 @@ from stream_od.kernel import inlined_kernel, kernel
 from stream_od.model.activity import amounts, counts, habits, table
 from stream_od.model.activity.state import Activity, ActivityHead, Visit
 from stream_od.model.baseline.constants import LONG_HALF_LIFE
-from stream_od.sketches import calibrator, schedule, sketch, velocity
+from stream_od.sketches import calibrator, schedule, velocity
 from stream_od.sketches.calibrator import Calibrator
 from stream_od.sketches.hashing import draw
 from stream_od.sketches.tail import LN10
@@ -36,13 +36,8 @@ THINNING_DRAW, BURST_DRAW = 4, 6
 @kernel
 def _refit(held: Calibrator, retained: float, least_scale: float) -> None:
     if held.sketch.size:
-        sketch.refresh(held.sketch, retained)
+        calibrator.refresh(held, retained)
         calibrator.refit(held, least_scale, calibrator.LIGHT_TAIL)
-
-
-@kernel
-def _add(held: Calibrator, x: float, chance: float) -> None:
-    calibrator.add(held, calibrator.clip(held, x), chance)
 
 
 @kernel
@@ -51,11 +46,11 @@ def _calibrate(head: ActivityHead, visit: Visit) -> None:
     chance = draw(head.records, THINNING_DRAW)
     for sign in visit.signs[: visit.count]:
         if table.LEAST_SCALES[sign.signal]:
-            _add(head.calibrators[sign.signal], sign.value, chance)
+            calibrator.add_clipped(head.calibrators[sign.signal], sign.value, chance)
     for family in range(len(table.WEIGHTS) if head.is_events and head.calibrators[table.RECORD].ready else 0):
-        _add(head.families[family], visit.families[family], chance)
+        calibrator.add_clipped(head.families[family], visit.families[family], chance)
     if head.is_events and head.families[0].ready:
-        _add(head.totals, visit.total, chance)
+        calibrator.add_clipped(head.totals, visit.total, chance)
     head.learned += 1
     interval = REFIT_YOUNG if head.learned < 4 * REFIT_OLD else REFIT_OLD
     if head.learned % interval == 0:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stream_od.arrays import Array, Floats
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.model.activity.state import AMOUNT, CONSTANT, ENTITY, NO_USE, TYPE, Activity, ActivityHead, Traits
 from stream_od.model.baseline.constants import CATEGORY, NUMBER
 from stream_od.model.stream.kinds import Column
@@ -57,13 +57,14 @@ def _survey_number(traits: Traits, x: float, own: Profile) -> None:
         traits.wide_steps += max(x, own.last) > WIDE_STEP * min(x, own.last)
 
 
-@kernel
-def _survey(activity: Activity, profiles: Array[Profile], cells: Floats) -> None:
+@rare_kernel
+def _survey(activity: Activity, columns: Array[Column], profiles: Array[Profile], cells: Floats) -> None:
     for j in range(len(cells)):
         if not is_gap(cells[j]):
             traits = activity.traits[j]
             traits.surveyed += 1
-            repeats.add(traits.values, bits(cells[j]))
+            if columns[j].kind != NUMBER or traits.values.filled < MANY_VALUES:  # no more is asked of a number
+                repeats.add(traits.values, bits(cells[j]))
             if not np.isnan(cells[j]):
                 _survey_number(traits, number(cells[j]), profiles[j])
 
@@ -102,7 +103,7 @@ def _guess(traits: Traits, kind: int) -> int:
     return ENTITY if repeats.share(traits.values) >= RETURNING else NO_USE
 
 
-@kernel
+@rare_kernel
 def _review(activity: Activity, columns: Array[Column]) -> None:
     head, entities, constants, is_told, has_types, main = activity.head, 0, 0, False, False, -1
     for j in range(len(columns)):
@@ -137,6 +138,6 @@ def survey(activity: Activity, columns: Array[Column], profiles: Array[Profile],
     records = activity.head.trusted
     activity.head.trusted += 1
     if records < YOUNG or draw(records, SURVEY_DRAW) < SAMPLED:
-        _survey(activity, profiles, cells)
+        _survey(activity, columns, profiles, cells)
     if records % (REVIEW_YOUNG if records < YOUNG else REVIEW_OLD) == 0:
         _review(activity, columns)

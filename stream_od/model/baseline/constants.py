@@ -20,3 +20,6 @@ AUTO, AUTOCORRELATED, ISOD, IAOF, SIGMA = range(len(DETECTORS))
 
 # The two PCAs: of the points, and of the steps from each point to the next.
 POINTS, STEPS = range(2)
+
+# What a random draw is for.
+THIN, ADMIT, REPLACE = range(3)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.model.baseline.constants import (
     UNUSUAL,
 )
@@ -32,9 +32,9 @@ REACH = 0.9
 _WATCHED = tuple(map(SIGNAL_NAMES.index, NOVELTY_NAMES))
 
 
-@inlined_kernel
-def _surprise(seen: Support, nearest: int, x: float, noise: float) -> float:
-    distance, extent = support.distance(seen, nearest, x)
+@rare_kernel
+def _surprise(seen: Support, x: float, noise: float) -> float:
+    distance, extent = support.distance(seen, x)
     if seen.count < ENOUGH or distance * support.RESOLUTION <= extent:
         return 0.0
     return min(math.log10(seen.count), UNUSUAL) + distance / max(RANGE_STEP * extent, NOISE_STEP * noise)
@@ -51,15 +51,13 @@ def _noise(field: Field, reading: Reading, signal: int) -> float:
 def score(baseline: Baseline, work: Work) -> float:
     """Fill in each signal's novelty, and return the score that the largest earns."""
     largest = 0.0
-    for j in range(len(baseline.fields)):
+    for j in range(len(baseline.fields) if work.result.is_series else 0):
         field, reading = baseline.fields[j], work.readings[j]
         for place, watched in enumerate(_WATCHED):
-            signal = reading.signals[watched]
-            signal.nearest = -1
-            if work.result.is_series and not np.isnan(signal.value):
+            signal, seen = reading.signals[watched], field.supports[place]
+            if not (np.isnan(signal.value) or support.is_known_covered(seen, signal.value)):
                 noise = _noise(field, reading, watched) / math.sqrt(NOVELTY_MEMORIES[watched])
-                signal.nearest = support.nearest(field.supports[place], signal.value)
-                signal.novelty = _surprise(field.supports[place], signal.nearest, signal.value, noise)
+                signal.novelty = _surprise(seen, signal.value, noise)
                 largest = max(largest, 0.0 if reading.is_excused or signal.is_carried else signal.novelty)
     if not largest:
         return 0.0
@@ -71,8 +69,8 @@ def score(baseline: Baseline, work: Work) -> float:
 def follow(field: Field, reading: Reading) -> None:
     for place, watched in enumerate(_WATCHED):
         signal = reading.signals[watched]
-        if signal.nearest >= 0:
-            support.add(field.supports[place], signal.nearest, signal.value)
+        if not np.isnan(signal.value):
+            support.add(field.supports[place], signal.value)
 
 
 @kernel

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.model.baseline import novelty
+from stream_od.model.baseline.constants import AUTOCORRELATED
 from stream_od.model.baseline.geometry import place_number
-from stream_od.model.baseline.state import Field, Head, Reading
+from stream_od.model.baseline.state import Field, Head, Reading, Result
 from stream_od.model.views.table import (
     FOLLOWS_CYCLE,
     IS_COORDINATE,
@@ -66,7 +67,7 @@ def is_outside(field: Field, reading: Reading) -> bool:
     return reading.value_surprise >= OUTSIDE or abs(reading.number - field.centre) > FAR_OUTSIDE * field.spread > 0.0
 
 
-@kernel
+@rare_kernel
 def _forecast(field: Field, local_time: float, reading: Reading) -> None:
     if field.cycle.in_use and not field.season.period:
         reading.forecast, spread = cycle.forecast(field.cycle, reading.number)
@@ -77,7 +78,7 @@ def _forecast(field: Field, local_time: float, reading: Reading) -> None:
         reading.forecast = np.nan
 
 
-@kernel
+@rare_kernel
 def _crosses_valley(field: Field, start: float, end: float) -> bool:
     """Whether a step leads from one common range of values to another, across ground where the field never rests."""
     held, third = field.calibrators[VALUE].sketch, (end - start) / 3.0
@@ -102,10 +103,14 @@ def _follow_on(field: Field, follows_pause: bool, reading: Reading) -> None:
 
 
 @inlined_kernel
-def read(head: Head, field: Field, x: float, local_time: float, follows_pause: bool, reading: Reading) -> None:
+def _learns_step(field: Field, chance: float) -> bool:
+    return field.points.weight < 256.0 or chance * calibrator.THINNING < 1.0
+
+
+@inlined_kernel
+def read(head: Head, field: Field, x: float, local_time: float, result: Result, reading: Reading) -> None:
     reading.number, reading.x, reading.is_smooth = x, x, field.autocorrelation > SMOOTH and not head.shared
-    reading.value_surprise, reading.forecast = calibrator.surprise(field.calibrators[VALUE], x), np.nan
-    reading.changes_mode = False
+    reading.value_surprise = calibrator.surprise(field.calibrators[VALUE], x)
     if is_outside(field, reading) and (
         (modes.holding(field.modes, x, least_deviation(field), head.count) >= 0)
         or (season.foretells(field.season, local_time, x, field.centre))
@@ -114,8 +119,9 @@ def read(head: Head, field: Field, x: float, local_time: float, follows_pause: b
         return
     if has_cycle(field):
         _forecast(field, local_time, reading)
-    if field.seen and not head.shared:
-        _follow_on(field, follows_pause, reading)
+    needs_step = reading.is_smooth or head.detector == AUTOCORRELATED or _learns_step(field, result.chance)
+    if needs_step and field.seen and not head.shared:
+        _follow_on(field, result.follows_pause, reading)
 
 
 @inlined_kernel
@@ -136,7 +142,8 @@ def follow(head: Head, field: Field, reading: Reading, local_time: float, ordina
         cycle.add(field.cycle, x, ordinary)
     if np.isnan(local_time):
         return
-    novelty.follow(field, reading)
+    if not head.shared:
+        novelty.follow(field, reading)
     if field.active:
         absurd = ABSURD * field.spread
         season.add(field.season, min(max(x, field.centre - absurd), field.centre + absurd), local_time)
@@ -147,12 +154,8 @@ def learn(field: Field, reading: Reading, chance: float) -> None:
     for signal in range(SIGNAL_COUNT):
         x, held = reading.signals[signal].value, field.calibrators[signal]
         if not np.isnan(x):
-            calibrator.add(held, calibrator.clip(held, x), chance)
-    if (
-        field.active
-        and not np.isnan(reading.before)
-        and (field.points.weight < 256.0 or chance * calibrator.THINNING < 1.0)
-    ):
+            calibrator.add_clipped(held, x, chance)
+    if not np.isnan(reading.before) and field.active and _learns_step(field, chance):
         point = min(max(place_number(field, reading.x), -4.0), 4.0)
         moments.add(field.points, point)
         step = min(abs(reading.x - reading.before), 4.0 * field.spread)
@@ -180,7 +183,7 @@ def _least_scale(field: Field, signal: int) -> float:
 def refit(field: Field, retained: float, with_tails: bool, least_spread: float, is_series: bool) -> None:
     values = field.calibrators[VALUE]
     for signal in range(SIGNAL_COUNT):
-        sketch.refresh(field.calibrators[signal].sketch, retained)
+        calibrator.refresh(field.calibrators[signal], retained)
     field.active = values.sketch.total >= 8.0
     if not field.active:
         return
@@ -227,8 +230,8 @@ def move(field: Field, by: float) -> None:
 @kernel
 def hold_lightly(field: Field) -> None:
     for signal in range(SIGNAL_COUNT):
-        held = field.calibrators[signal].sketch
-        sketch.refresh(held, min(HELD_LIGHTLY / max(held.total, 1.0), 1.0))
+        held = field.calibrators[signal]
+        calibrator.refresh(held, min(HELD_LIGHTLY / max(held.sketch.total, 1.0), 1.0))
 
 
 @kernel

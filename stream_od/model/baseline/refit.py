@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stream_od.kernel import allocating_kernel, kernel
+from stream_od.kernel import allocating_kernel, kernel, rare_kernel
 from stream_od.model.baseline import categories, geometry, numbers
 from stream_od.model.baseline.components import pca_of
 from stream_od.model.baseline.constants import (
@@ -25,7 +25,7 @@ from stream_od.model.views.table import (
     TAIL_PRIORS,
     VIEW_COUNT,
 )
-from stream_od.sketches import calibrator, counter, pca, schedule, sketch
+from stream_od.sketches import calibrator, counter, pca, schedule
 
 LONGEST_INTERVAL = 512
 NUMBER_HALF_LIFE = 10_000.0
@@ -37,6 +37,8 @@ DOUBT_SCALE = 2.0
 """The least scale of a distance's tail where all fields are such: the next excursion may dwarf those before."""
 RIDGE = 0.002
 """Added to each component's variance, so that no relation is trusted beyond a twentieth of a spread."""
+WIDE = 128
+"""Inverting takes time by the cube of the fields, so a refit is passed over for each this many of them."""
 _FRESH_STATES = FieldStates.zeros(1)
 AUTOCORRELATED_FROM = 0.7
 """The mean correlation of each record with the one before from which a stream counts as autocorrelated."""
@@ -110,7 +112,7 @@ def _refit_views(head: Head, with_tails: bool, doubt: float) -> None:
     for view in range(VIEW_COUNT):
         held = head.calibrators[view]
         head.shares[view] = SHARES[head.detector, view]
-        sketch.refresh(held.sketch, retained)
+        calibrator.refresh(held, retained)
         if held.sketch.size and (with_tails or not held.ready):
             prior = TAIL_PRIORS[view]
             least = max(prior.least_relative_scale * held.high.start, prior.least_scale)
@@ -126,6 +128,8 @@ def _refit_views(head: Head, with_tails: bool, doubt: float) -> None:
 def _refit_components(baseline: Baseline, which: int) -> None:
     head, components, unit = baseline.head, pca_of(baseline, which), np.zeros(len(baseline.fields))
     pca.fade(components, schedule.retention(head.since_refit, min(64.0 + 2.0 * head.count, LONG_HALF_LIFE)))
+    if head.age > 4 * len(unit) and head.refits % (1 + len(unit) // WIDE):
+        return
     for j in range(len(unit)):
         unit[j] = baseline.fields[j].active and components.weight[j] >= 8.0
     noise = np.zeros(len(unit))
@@ -138,7 +142,7 @@ def _refit_components(baseline: Baseline, which: int) -> None:
     pca.invert(components, unit, noise + RIDGE + (len(unit) / (head.count + 1.0)) ** 2)
 
 
-@kernel
+@rare_kernel
 def refit(baseline: Baseline) -> None:
     head = baseline.head
     with_tails = head.since_refit < LONGEST_INTERVAL or head.refits % 2 == 0

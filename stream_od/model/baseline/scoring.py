@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stream_od.arrays import Floats
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.model.baseline import categories, novelty, numbers
 from stream_od.model.baseline.constants import AUTO, AUTOCORRELATED, POINTS, UNUSUAL, WARM_UP
 from stream_od.model.baseline.measure import measure
@@ -53,7 +53,7 @@ def _weigh_views(head: Head, result: Result) -> None:
             surprise = calibrator.high_surprise(held, measured)
             score, result.typical = surprise - head.costs[view], surprise < TYPICAL
         elif head.shares[view] and held.ready and measured > held.high.start:
-            score = calibrator.tail_surprise(held, measured) - head.costs[view]
+            score = calibrator.tail_surprise(held, measured, 0.0) - head.costs[view]
             score -= max(UNUSUAL - score, 0.0)  # short of an alarm, it would only blur the main view's ranking
         else:
             continue
@@ -76,7 +76,7 @@ def grossness(field: Field, reading: Reading, signal: int) -> float:
     return 0.5 * sure if IS_DERIVED[signal] else sure
 
 
-@kernel
+@rare_kernel
 def _has_gross_signal(baseline: Baseline, work: Work) -> bool:
     for j, field in enumerate(baseline.fields):
         for signal in range(SIGNAL_COUNT):
@@ -85,7 +85,7 @@ def _has_gross_signal(baseline: Baseline, work: Work) -> bool:
     return False
 
 
-@kernel
+@rare_kernel
 def _is_steady_field_off(baseline: Baseline, work: Work) -> bool:
     for j, field in enumerate(baseline.fields):
         for signal in work.readings[j].signals:
@@ -121,7 +121,7 @@ def score(baseline: Baseline, row: Floats, local_time: float, work: Work) -> Non
         result.score = _far_score(result.score, work.point[POINTS])
 
 
-@kernel
+@rare_kernel
 def rests_on_categories(work: Work) -> bool:
     """Whether a record that has been scored has a rare category, and no number that is unusual."""
     is_rare = False

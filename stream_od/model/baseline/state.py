@@ -8,6 +8,7 @@ from stream_od.arrays import Array, Floats
 from stream_od.kernel import accessor
 from stream_od.model.baseline.constants import COMMON, LANES, SAMPLE
 from stream_od.model.views.table import SIGNAL_NAMES, SIGNALS, VIEW_NAMES, VIEWS
+from stream_od.sketches import pca
 from stream_od.sketches.anomaly_run import AnomalyRun
 from stream_od.sketches.calibrator import Calibrator
 from stream_od.sketches.counter import Counter
@@ -39,6 +40,9 @@ class PairCounter(Counter):
 
 
 class Field(Struct):
+    """What every record reads comes first, where it is prefetched."""
+
+    sample_point: Annotated[Array[Float32], SAMPLE]
     kind: int
     active: bool  # it has a place in the geometry
     centre: float
@@ -57,20 +61,19 @@ class Field(Struct):
     doubt: float  # of its range, from how few independent values a wandering field has shown
     last_forecast: float
     excused: bool  # its change has been adopted, and the baseline is settling
-    offences: Annotated[Array[int], SIGNAL_NAMES]  # unusual readings in the current anomaly run
-    rare_offences: int
     points: Moments
     steps: Moments
     arrivals: float
     new_values: float  # the recent arrivals whose value had not been seen before
+    states: FieldStates
+    cycle: Cycle
+    offences: Annotated[Array[int], SIGNAL_NAMES]  # unusual readings in the current anomaly run
+    rare_offences: int
     commons: int
     common: Annotated[Array[int], COMMON]
-    states: FieldStates
-    sample_point: Annotated[Array[Float32], SAMPLE]
+    modes: Modes
     sample_cell: Annotated[Array[float], SAMPLE]
     calibrators: Annotated[Array[Calibrator], SIGNAL_NAMES]
-    modes: Modes
-    cycle: Cycle
     supports: Annotated[Array[Support], NOVELTY_NAMES]
     counter: ValueCounter
     season: Season
@@ -105,7 +108,6 @@ class Signal(Struct):
     surprise: float
     novelty: float
     is_carried: bool  # it is an average that earlier records have raised, and this one has not
-    nearest: int  # the place of the nearest support point, or -1 where none are kept
 
 
 class Reading(Struct):
@@ -139,6 +141,7 @@ class Result(Struct):
     gross_outlier: bool  # so far out that it must not be learned
     follows_pause: bool
     learned_mode: bool
+    chance: float  # a uniform draw, which decides whether the sketches learn it if it is ordinary
     is_clear: bool
     typical: bool
     is_carried: bool  # as for a signal, of the view that is an average
@@ -166,17 +169,17 @@ class Baselines(NamedTuple):
 
     @classmethod
     def empty(cls) -> "Baselines":
-        return cls(Head.zeros(0), Field.zero_rows(0, 0), np.zeros((0, 2, 2, 0)), np.zeros((0, 2, 2, 0, 0)))
+        return cls(Head.zeros(0), Field.zero_rows(0, 0), np.zeros((0, 2, pca.VECTORS, 0)), np.zeros((0, 2, 2, 0, 0)))
 
     @staticmethod
     def bytes_each(fields: int) -> int:
-        return Head.dtype.itemsize + fields * (Field.dtype.itemsize + 32 + 32 * fields)
+        return Head.dtype.itemsize + fields * (Field.dtype.itemsize + 16 * pca.VECTORS + 32 * fields)
 
     def resized(self, baselines: int, fields: int) -> "Baselines":
         return Baselines(
             resized(self.heads, baselines),
             resized(self.fields, baselines, fields),
-            resized(self.vectors, baselines, 2, 2, fields),
+            resized(self.vectors, baselines, 2, pca.VECTORS, fields),
             resized(self.matrices, baselines, 2, 2, fields, fields),
         )
 

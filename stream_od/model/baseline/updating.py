@@ -3,15 +3,17 @@
 import numpy as np
 
 from stream_od.arrays import Floats
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.model.baseline import categories, geometry, novelty, numbers
 from stream_od.model.baseline.components import pca_of
 from stream_od.model.baseline.constants import (
+    ADMIT,
     AUTOCORRELATED,
     CATEGORY,
     LONG_HALF_LIFE,
     NUMBER,
     POINTS,
+    REPLACE,
     SAMPLE,
     STEPS,
     UNUSUAL,
@@ -48,7 +50,6 @@ LATELY = 16.0
 DOMINANT = 2048
 """A mode in which a field stays for this many records becomes its usual range, with all views."""
 _FRESH_STATES = ViewStates.zeros(1)
-THIN, ADMIT, REPLACE = range(3)
 
 
 @inlined_kernel
@@ -65,7 +66,7 @@ def _follow_number(head: Head, field: Field, reading: Reading, result: Result, l
         field.lately = field.lately + (off_by - field.lately) / LATELY if head.was_frozen else off_by
 
 
-@kernel
+@rare_kernel
 def _follow_modes(field: Field, x: float, now: int, frozen_since: int) -> bool:
     """Note a value outside the usual range, and return whether that makes a mode of its place."""
     mode = field.modes.places[
@@ -100,7 +101,7 @@ def _adopt_number(field: Field, records: int, now: int) -> None:
         _make_usual(field, mode, field.lately, now)
 
 
-@kernel
+@rare_kernel
 def _count_offences(field: Field, reading: Reading, frozen: bool) -> None:
     for signal in range(SIGNAL_COUNT):
         field.offences[signal] = field.offences[signal] + (reading.signals[signal].surprise >= 3.0) if frozen else 0
@@ -172,7 +173,7 @@ def _learn_views(head: Head, result: Result, chance: float) -> None:
 def update(baseline: Baseline, row: Floats, work: Work) -> None:
     """Take the record as an example of the ordinary."""
     head, result, any_category = baseline.head, work.result, False
-    chance, weight = draw(head.count, THIN), 1.0 if result.typical or head.settling else ATYPICAL_WEIGHT
+    chance, weight = result.chance, 1.0 if result.typical or head.settling else ATYPICAL_WEIGHT
     for j in range(len(row)):
         field = baseline.fields[j]
         if field.kind == NUMBER and not np.isnan(work.readings[j].x):
@@ -197,7 +198,7 @@ def update(baseline: Baseline, row: Floats, work: Work) -> None:
         refit(baseline)
 
 
-@kernel
+@rare_kernel
 def adopt_categories(baseline: Baseline, row: Floats, work: Work) -> None:
     """Make the values of a record that has been scored as common as any."""
     most = 0.0

@@ -28,12 +28,11 @@ def learn(
     """Only a `trusted` record teaches a key's level, unless the key is new and `insistent` on another."""
     head, key, rows = stream.head[0], stream.keys[slot], scratch.rows
     elapsed, is_auto = head.clock.elapsed if head.clock.started else np.nan, head.options.detector == AUTO
-    retyped, drifted, missing, head.numbers = False, False, 0, 0
+    retyped, drifted, is_drifting, missing, gaps, numbers = False, False, key.drifting.told > 0.0, 0, 0, 0
     for j in range(len(stream.columns)):
         column, own, x = stream.columns[j], stream.profiles[slot, j], number(rows[PREPARED, j])
         is_absent = is_gap(cells[j]) or (column.kind == NUMBER and np.isnan(cells[j]))
-        head.gaps += is_absent
-        head.numbers += column.kind == NUMBER
+        gaps, numbers = gaps + is_absent, numbers + (column.kind == NUMBER)
         if own.version != column.version:
             drift.restart(own.drift, 0)
             own.version, own.weight, own.drift.carried = column.version, 0.0, 0.0
@@ -42,7 +41,8 @@ def learn(
                 _learn_level(column, own, x, trusted or (insistent and own.weight < profile.ENOUGH))
             if trusted and is_auto and own.seen:
                 step = 0.0 if column.is_rate else cells[j] - own.last
-                drifted |= drift.add(own.drift, x + rows[DRIFT, j], step, elapsed)
+                if drift.add(own.drift, x + rows[DRIFT, j], step, elapsed):
+                    drifted |= is_drifting or drift.is_beyond(own.drift, condition.ALLOWANCE)
             if column.is_rate and not column.interval and record.time > key.arrivals.time:
                 column.interval = record.time - key.arrivals.time
         retyped |= kinds.observe(column, cells[j], own, record.local_time)
@@ -50,6 +50,7 @@ def learn(
         missing += is_absent and is_auto and column.kind != UNUSED and presence.is_missing(own.presence)
         if not np.isnan(cells[j]):
             profile.follow(own, column.pool, number(cells[j]))
+    head.gaps, head.numbers = head.gaps + gaps, numbers
     condition.watch_presence(stream, scratch, slot, missing, row)
     if drifted:
         condition.watch_drift(stream, scratch, slot, row)

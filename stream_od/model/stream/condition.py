@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stream_od.arrays import Array
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.model.baseline.constants import UNUSED
 from stream_od.model.baseline.reasons import Cause, Reason, blank
 from stream_od.model.stream import events, faults
@@ -39,7 +39,7 @@ USUAL_DEVIATIONS = 2.58
 """The central 99% of a normal distribution."""
 
 
-@kernel
+@rare_kernel
 def explain_absences(stream: Stream, slot: int, only_missing: bool, reasons: Array[Reason]) -> int:
     """Write a reason for each field that the key has stopped sending, and return how many."""
     count = 0
@@ -73,12 +73,12 @@ def _explain_drift(stream: Stream, slot: int, score: float, reasons: Array[Reaso
     count, key, clock = 0, stream.keys[slot], stream.head[0].clock
     for j, column in enumerate(stream.columns):
         own, reason = stream.profiles[slot, j].drift, reasons[count]
-        if drift.distance(own) ** 2 <= 2.0 * ALLOWANCE:
+        if drift.squared_distance(own) <= 2.0 * ALLOWANCE:
             continue
         unit = 1.0 / column.interval if column.is_rate and column.interval else 1.0
         blank(reason, j, Cause.DRIFT, score, unit * (own.origin + own.level + drift.FAST * drift.slope(own)))
         reason.share, reason.expected, reason.is_rate = (
-            drift.distance(own) ** 2,
+            drift.squared_distance(own),
             bits(unit * own.origin),
             column.is_rate,
         )
@@ -95,16 +95,16 @@ def _explain_drift(stream: Stream, slot: int, score: float, reasons: Array[Reaso
 def restart_drift(stream: Stream, slot: int, key: Key) -> None:
     """A field that has moved may move again, and is now watched over longer batches."""
     for own in stream.profiles[slot]:
-        if abs(drift.distance(own.drift)) > drift.AT_START or abs(own.drift.slow) > drift.deviation(own.drift):
+        if drift.squared_distance(own.drift) > drift.AT_START**2 or abs(own.drift.slow) > drift.deviation(own.drift):
             drift.restart(own.drift, 2)
     key.drifting.told = 0.0
 
 
-@kernel
+@rare_kernel
 def watch_drift(stream: Stream, scratch: Scratch, slot: int, row: int) -> None:
     head, key, energy = stream.head[0], stream.keys[slot], 0.0
     for own in stream.profiles[slot]:
-        energy += max(drift.distance(own.drift) ** 2 - ALLOWANCE, 0.0)
+        energy += max(drift.squared_distance(own.drift) - ALLOWANCE, 0.0)
     state, now = key.drifting, head.clock.elapsed if head.clock.started else float(key.records)
     if not state.told:
         state.since, state.peak = now, 0.0

@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
+from stream_od.kernel.prefetching import prefetch
 from stream_od.model.baseline.reasons import Cause, blank
 from stream_od.model.stream import events
 from stream_od.model.stream.state import (
@@ -40,8 +41,13 @@ HOURLY = 3600.0
 
 
 @inlined_kernel
+def bucket_of(stream: Stream, key_hash: int) -> int:
+    return key_hash & (len(stream.buckets) - 1)
+
+
+@inlined_kernel
 def find(stream: Stream, key_hash: int) -> int:
-    slot = stream.buckets[key_hash & (len(stream.buckets) - 1)]
+    slot = stream.buckets[bucket_of(stream, key_hash)]
     while slot != UNUSED_SLOT and stream.keys[slot].hash != key_hash:
         slot = stream.keys[slot].next
     return int(slot)
@@ -64,14 +70,14 @@ def effective(stream: Stream, key_hash: int) -> int:
 
 @kernel
 def _link(stream: Stream, slot: int) -> None:
-    bucket = stream.keys[slot].hash & (len(stream.buckets) - 1)
+    bucket = bucket_of(stream, stream.keys[slot].hash)
     stream.keys[slot].next, stream.buckets[bucket] = stream.buckets[bucket], slot
 
 
 @kernel
 def _unlink(stream: Stream, slot: int) -> None:
     key = stream.keys[slot]
-    bucket = key.hash & (len(stream.buckets) - 1)
+    bucket = bucket_of(stream, key.hash)
     before = stream.buckets[bucket]
     if before == slot:
         stream.buckets[bucket] = key.next
@@ -86,6 +92,7 @@ def rebuild_index(stream: Stream) -> None:
     """Fill an empty index, whose length is a power of two."""
     for slot in range(1, stream.head[0].keys + 1):
         _link(stream, slot)
+        mark_for_sweep(stream, slot)
 
 
 @kernel
@@ -99,13 +106,30 @@ def _may_have_incident(key: Key) -> bool:
     return key.until_recovered > 0 or key.missing > 0 or key.rate_changed or key.drifting.told > 0.0
 
 
-@kernel
+@inlined_kernel
+def mark_for_sweep(stream: Stream, slot: int) -> None:
+    key = stream.keys[slot]
+    stream.watched[slot] = key.named or key.model != 0 or _may_have_incident(key)
+
+
+@inlined_kernel
+def _fetch_for_evictor(stream: Stream) -> None:
+    """Prefetch a key far ahead of it, the bucket of a nearer one, and the first key in the bucket of the nearest."""
+    slot = stream.head[0].evictor
+    if slot + 12 < len(stream.keys):
+        prefetch(stream.keys[slot + 12], 1)
+        prefetch(stream.buckets[bucket_of(stream, stream.keys[slot + 8].hash) :], 1)
+        prefetch(stream.keys[stream.buckets[bucket_of(stream, stream.keys[slot + 4].hash)]], 1)
+
+
+@rare_kernel
 def _evict(stream: Stream, scratch: Scratch, row: int) -> int:
     """Free the slot of a key that has not come back lately (the CLOCK algorithm)."""
     head = stream.head[0]
     while True:
         head.evictor = head.evictor % head.keys + 1
         key = stream.keys[head.evictor]
+        _fetch_for_evictor(stream)
         if key.credit == 0:
             break
         key.credit -= 1
@@ -157,20 +181,28 @@ def _is_silent(head: StreamHead, key: Key, utc_offset: float) -> bool:
 
 
 @kernel
+def _check(stream: Stream, scratch: Scratch, key: Key, utc_offset: float, row: int) -> None:
+    head = stream.head[0]
+    if key.named and not (key.silent or key.excused) and _is_silent(head, key, utc_offset):
+        key.silent, key.until_recovered = True, max(key.until_recovered, 1)
+        reason = scratch.reasons[scratch.log[0].reasons]
+        blank(reason, -1, Cause.SILENT, SILENCE_SCORE, head.clock.active - key.arrivals.heard)
+        reason.low, reason.high, reason.expected = 0.0, key.arrivals.longest, bits(key.arrivals.period)
+        events.emit(scratch, head, FELL_SILENT, row, key, 0, SILENCE_SCORE, 1)
+    elif _may_have_incident(key) and _has_left(head, key):
+        key.until_recovered, key.missing, key.drifting.told, key.rate_changed = 0, 0, 0.0, False
+        events.note(scratch, head, EXPIRED, row, key)
+    if key.model and head.records - key.last_record > ABANDONED:
+        _release_model(stream, key)
+
+
+@kernel
 def sweep(stream: Stream, scratch: Scratch, seconds: float, utc_offset: float, row: int) -> None:
     """Check the next few keys. The more time this record has moved the clock on, the more are due."""
     head = stream.head[0]
-    for _ in range(min(2 + math.ceil(min(seconds, 1.0) * head.keys / arrivals.LEAST_SILENCE), SWEEP, head.keys)):
-        head.sweeper = head.sweeper + 1 if head.sweeper < head.keys else 1
-        key = stream.keys[head.sweeper]
-        if key.named and not (key.silent or key.excused) and _is_silent(head, key, utc_offset):
-            key.silent, key.until_recovered = True, max(key.until_recovered, 1)
-            reason = scratch.reasons[scratch.log[0].reasons]
-            blank(reason, -1, Cause.SILENT, SILENCE_SCORE, head.clock.active - key.arrivals.heard)
-            reason.low, reason.high, reason.expected = 0.0, key.arrivals.longest, bits(key.arrivals.period)
-            events.emit(scratch, head, FELL_SILENT, row, key, 0, SILENCE_SCORE, 1)
-        elif _may_have_incident(key) and _has_left(head, key):
-            key.until_recovered, key.missing, key.drifting.told, key.rate_changed = 0, 0, 0.0, False
-            events.note(scratch, head, EXPIRED, row, key)
-        if key.model and head.records - key.last_record > ABANDONED:
-            _release_model(stream, key)
+    slot, last = head.sweeper, head.keys
+    for _ in range(min(2 + math.ceil(min(seconds, 1.0) * last / arrivals.LEAST_SILENCE), SWEEP, last)):
+        slot = slot + 1 if slot < last else 1
+        if stream.watched[np.uint64(slot)]:
+            _check(stream, scratch, stream.keys[slot], utc_offset, row)
+    head.sweeper = slot

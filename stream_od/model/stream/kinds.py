@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.model.baseline.constants import CATEGORY, NUMBER, UNUSED
 from stream_od.sketches.hashing import is_gap
 from stream_od.sketches.layout import Int8, Struct
@@ -37,6 +37,7 @@ class Column(Struct):
     counts: bool  # it is a running total, a sequence number or a timestamp
     is_rate: bool  # it is scored by how fast it rises
     is_calendar: bool
+    is_plain: bool  # it can no longer turn out to be either, so its steps are not followed
     is_code: bool  # by its name or its values, as long as they are whole
     version: Int8  # of its meaning, which changes with `is_rate`
     interval: float  # the seconds in which a rise is stated, or 0 where that is a record
@@ -96,7 +97,7 @@ def _is_total(column: Column, local_time: float) -> bool:
     return _only_rises(trend) and not (is_sequence or _is_timestamp(column.last, local_time))
 
 
-@kernel
+@rare_kernel
 def _review(column: Column, local_time: float) -> None:
     # The margin keeps a field that is half numbers and half texts from changing sides at every review.
     textual = column.texts > column.numbers * (0.5 if column.kind == CATEGORY else 2.0)
@@ -112,6 +113,8 @@ def _review(column: Column, local_time: float) -> None:
         column.kind = CATEGORY if textual else UNUSED if is_left_out else NUMBER
     else:
         column.kind, column.is_rate = CATEGORY if column.role == IS_CATEGORY else NUMBER, column.role == IS_COUNTER
+    is_old = column.overall.steps > YOUNG and column.by_key.steps > 4 * YOUNG
+    column.is_plain = is_old and not column.counts and column.other_changes > column.calendar_changes
     column.numbers *= 0.9
     column.texts *= 0.9
     column.milestone, column.review_at = column.last, column.seen + min(column.seen, YOUNG)
@@ -125,7 +128,7 @@ def _review(column: Column, local_time: float) -> None:
 @inlined_kernel
 def changes_with_calendar(column: Column, x: float, local_time: float) -> bool:
     """Whether a number changes as an hour, a weekday, a month or a count of days would."""
-    if np.isnan(local_time) or x == column.last or column.other_changes > column.calendar_changes:
+    if column.other_changes > column.calendar_changes or np.isnan(local_time) or x == column.last:
         return False
     if column.role != GUESSED or not column.numbers or x != np.floor(x):
         return False
@@ -138,8 +141,8 @@ def changes_with_calendar(column: Column, x: float, local_time: float) -> bool:
     return is_next_day and is_next_value and column.seen > 4.0 * (column.calendar_changes + 1.0)
 
 
-@inlined_kernel
-def _observe_number(column: Column, x: float, key_profile: Profile, local_time: float) -> None:
+@rare_kernel
+def _note_step(column: Column, x: float, key_profile: Profile, local_time: float) -> None:
     if changes_with_calendar(column, x, local_time):
         column.calendar_changes += 1.0
         column.review_at = column.review_at if column.is_calendar else 0
@@ -153,6 +156,12 @@ def _observe_number(column: Column, x: float, key_profile: Profile, local_time: 
         _note(column.since_milestone, column.milestone, x)
     if key_profile.seen:
         _note(column.by_key, key_profile.last, x)
+
+
+@inlined_kernel
+def _observe_number(column: Column, x: float, key_profile: Profile, local_time: float) -> None:
+    if not column.is_plain:
+        _note_step(column, x, key_profile, local_time)
     column.least, column.most = (min(column.least, x), max(column.most, x)) if column.numbers else (x, x)
     column.has_fractions |= x != np.floor(x)
     column.last = x

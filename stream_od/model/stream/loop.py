@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_od.arrays import Array, Floats
-from stream_od.kernel import accessor, entry_point, inlined_kernel, kernel
+from stream_od.kernel import accessor, entry_point, inlined_kernel, kernel, rare_kernel
 from stream_od.methods.tasks import EXPLAIN, LEARN
 from stream_od.model.activity import counts, learning
 from stream_od.model.activity.explaining import NOTABLE
@@ -21,6 +21,7 @@ from stream_od.model.stream import (
     events,
     faults,
     keys,
+    lookahead,
     preparing,
     rate_watch,
     routing,
@@ -59,7 +60,7 @@ def _work(scratch: Scratch, which: int) -> Work:
     return Work(scratch.results[which], scratch.readings[which], vectors[0], vectors[1], vectors[2])
 
 
-@kernel
+@rare_kernel
 def _excused_score(stream: Stream, scratch: Scratch, slot: int, scored_by: int, cells: Floats, record: Record) -> float:
     """The baseline's score for the record without what is excused in it. It learns the record as it came."""
     baseline, row = baseline_at(stream.models, scored_by), scratch.rows[STANDARD if scored_by == PEERS else PREPARED]
@@ -70,7 +71,7 @@ def _excused_score(stream: Stream, scratch: Scratch, slot: int, scored_by: int, 
     return min(work.result.score, spare.result.score)
 
 
-@kernel
+@rare_kernel
 def _explain(
     stream: Stream,
     scratch: Scratch,
@@ -122,13 +123,13 @@ def _score(stream: Stream, scratch: Scratch, slot: int, cells: Floats, record: R
     return scored_by
 
 
-@kernel
+@rare_kernel
 def _has_own_level(stream: Stream, scratch: Scratch, slot: int) -> bool:
     """Whether a key that the population has scored so far will be scored by its own history from now on."""
     return routing.choose(stream, slot, scratch.rows[PREPARED], scratch.rows[STANDARD]) != POPULATION
 
 
-@kernel
+@rare_kernel
 def _adopt(stream: Stream, slot: int, row: Floats, scored_by: int, alone: bool) -> None:
     key = stream.keys[slot]
     if alone:
@@ -202,6 +203,7 @@ def _keep_watch(stream: Stream, scratch: Scratch, slot: int, record: Record, sec
     head.records += 1
     if head.keyed:
         routing.offer_model(stream, key)
+        keys.mark_for_sweep(stream, slot)
         keys.sweep(stream, scratch, seconds, record.local_time - record.time, i)
     if head.records - head.ticked_records >= TICK_RECORDS or head.clock.elapsed - head.ticked_elapsed >= TICK_SECONDS:
         head.ticked_records, head.ticked_elapsed = head.records, head.clock.elapsed
@@ -232,6 +234,7 @@ def process(
         row = cells[i, : len(stream.columns)]  # the batch also has places for the fields that come later in it
         if events.is_full(scratch) or (task == LEARN and _needs_room(stream, record)):
             return i
+        lookahead.fetch(stream, scratch, cells, records, i)
         if task == LEARN:
             if head.models == 0:
                 routing.start(stream, POPULATION)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_od.arrays import Floats
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.model.activity import rates, traits
 from stream_od.model.activity.rates import Rates
 from stream_od.model.activity.state import PREVIOUS
@@ -56,7 +56,7 @@ def _explain_changes(scratch: Scratch, held: Rates, now: float) -> int:
     return written
 
 
-@kernel
+@rare_kernel
 def _close_block(stream: Stream, scratch: Scratch, held: Rates, key: Key, local_time: float, row: int) -> None:
     head, began, going_on, ending = stream.head[0], 0, 0, 0
     now, adopt_seconds = head.clock.elapsed, head.options.adopt_seconds if head.options.adopting else np.inf

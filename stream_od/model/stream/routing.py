@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_od.arrays import Floats
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.model.baseline import updating
 from stream_od.model.baseline.constants import CATEGORY, IAOF, ISOD, NUMBER, SIGMA, UNUSED, UNUSUAL, WARM_UP
 from stream_od.model.baseline.scoring import rests_on_categories, score
@@ -22,10 +22,12 @@ FEWEST_RECORDS, LONG_SECONDS = 48, 86_400.0
 """On a slow stream, this many records will do once they have taken this long."""
 UPKEEP = 0.125
 """The share of other models' records from which a trained shared baseline keeps learning."""
+UPKEEP_KEYS = 2.0
+"""Where many keys have a model of their own, it learns no faster than this many of those do."""
 UPKEEP_DRAW = 3
 
 
-@kernel
+@rare_kernel
 def retype(stream: Stream, index: int) -> None:
     """Tell a baseline how each field is to be scored."""
     detector, baseline = stream.head[0].options.detector, baseline_at(stream.models, index)
@@ -38,7 +40,7 @@ def retype(stream: Stream, index: int) -> None:
         updating.retype(baseline, j, kind)
 
 
-@kernel
+@rare_kernel
 def start(stream: Stream, index: int) -> None:
     head = stream.head[0]
     updating.restart(baseline_at(stream.models, index), head.options.detector, index == PEERS)
@@ -122,7 +124,9 @@ def has_lasted(head: StreamHead, run: AnomalyRun, records: int) -> bool:
 def train_others(stream: Stream, slot: int, scored_by: int, rows: Floats, local_time: float, work: Work) -> None:
     """Let the models that did not score this record learn from it, so that each is ready when its turn comes."""
     head, own = stream.head[0], stream.keys[slot].model
-    upkeep = draw(head.records, UPKEEP_DRAW) < UPKEEP
+    upkeep = draw(head.records, UPKEEP_DRAW) < (
+        min(UPKEEP, UPKEEP_KEYS / head.models) if scored_by >= FIRST_OWN else UPKEEP
+    )
     for turn in range(FIRST_OWN + (own != 0)):
         index = own if turn == FIRST_OWN else turn
         if index == scored_by or (is_trained(stream, index) and not upkeep):

@@ -144,6 +144,7 @@ class Stream(NamedTuple):
     head: Array[StreamHead]
     columns: Array[Column]
     buckets: Array[int]
+    watched: Array[bool]  # false for a key in which the sweep would find nothing, so that it need not be fetched
     keys: Array[Key]
     profiles: Array[Array[Profile]]
     models: Baselines
@@ -157,6 +158,7 @@ class Stream(NamedTuple):
             StreamHead.zeros(1),
             Column.zeros(0),
             cast(Array[int], np.zeros(2, np.int32)),
+            cast(Array[bool], np.ones(2, bool)),
             Key.zeros(2),
             Profile.zero_rows(2, 0),
             Baselines.empty().resized(1, 0),

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from functools import reduce
+from typing import cast
 
 import numpy as np
 
 from stream_od.kernel import inlined_kernel, kernel
 from stream_od.model.baseline.reasons import Reason
 from stream_od.model.baseline.state import Baseline, Work
-from stream_od.model.views.table import SIGNAL_NAMES, SIGNALS, VIEWS
-from stream_od.model.views.view import PerField, View
+from stream_od.model.views.table import SIGNAL_NAMES, SIGNALS, VIEW_COUNT, VIEW_NAMES, VIEWS
+from stream_od.model.views.view import PerField
 
 Step = Callable[[Baseline, Work], None]
+Reader = Callable[[Baseline, int, Work], None]
 Choice = Callable[[int, Baseline, int, Work, Reason], float]
 
 
@@ -24,36 +26,48 @@ def _both(first: Step, second: Step) -> Step:
     return both
 
 
-def _most_surprising_field(place: int, signal: int, per_field: PerField) -> Step:
-    read = per_field.read
+@kernel
+def _no_signal(baseline: Baseline, j: int, work: Work) -> None:
+    pass
+
+
+def _and_signal(others: Reader, name: str) -> Reader:
+    place, signal, read = VIEW_NAMES.index(name), SIGNAL_NAMES.index(name), SIGNALS[name].read
+
+    @inlined_kernel
+    def read_signals(baseline: Baseline, j: int, work: Work) -> None:
+        """A signal's view is its most surprising field."""
+        others(baseline, j, work)
+        reading, learned, measured = work.readings[j], baseline.fields[j].calibrators[signal], work.result.measured
+        own = reading.signals[signal]
+        read(baseline, j, work, learned, own)
+        if reading.is_excused:
+            own.surprise = 0.0
+        elif not (np.isnan(own.value) or measured[place] >= own.surprise) and learned.ready:
+            measured[place] = own.surprise
+
+    return read_signals
+
+
+_read_signals = reduce(_and_signal, SIGNAL_NAMES, cast(Reader, _no_signal))
+
+
+@inlined_kernel
+def _measure_signals(baseline: Baseline, work: Work) -> None:
+    for place in range(VIEW_COUNT):
+        work.result.measured[place] = np.nan
+    for j in range(len(baseline.fields)):
+        if not np.isnan(work.readings[j].x):
+            _read_signals(baseline, j, work)
+
+
+def _measuring(place: int, whole_record: Callable[[Baseline, Work], float]) -> Step:
+    has_state = VIEWS[place].follow is not None
 
     @inlined_kernel
     def measure(baseline: Baseline, work: Work) -> None:
-        most = np.nan
-        for j in range(len(baseline.fields)):
-            reading, learned = work.readings[j], baseline.fields[j].calibrators[signal]
-            own = reading.signals[signal]
-            own.value, own.surprise, own.novelty, own.is_carried = np.nan, 0.0, 0.0, False
-            if not np.isnan(reading.x):
-                read(baseline, j, work, learned, own)
-            if reading.is_excused:
-                own.surprise = 0.0
-            elif learned.ready and not (np.isnan(own.value) or most >= own.surprise):
-                most = own.surprise
-        work.result.measured[place] = most
-
-    return measure
-
-
-def _measuring(place: int, view: View) -> Step:
-    if isinstance(view.measure, PerField):
-        return _most_surprising_field(place, SIGNAL_NAMES.index(view.name), view.measure)
-    whole_record, has_state = view.measure, view.follow is not None
-
-    @inlined_kernel
-    def measure(baseline: Baseline, work: Work) -> None:
-        is_needed = has_state or baseline.head.shares[place] > 0.0
-        work.result.measured[place] = whole_record(baseline, work) if is_needed else np.nan
+        if has_state or baseline.head.shares[place] > 0.0:
+            work.result.measured[place] = whole_record(baseline, work)
 
     return measure
 
@@ -97,7 +111,8 @@ def _describing(per_field: PerField) -> Callable[..., float]:
     return step
 
 
-measure_all = reduce(_both, [_measuring(place, view) for place, view in enumerate(VIEWS)])
+_whole_records = [_measuring(i, view.measure) for i, view in enumerate(VIEWS) if not isinstance(view.measure, PerField)]
+measure_all = reduce(_both, [_measure_signals, *_whole_records])
 follow_all = reduce(_both, [_following(place, view.follow) for place, view in enumerate(VIEWS) if view.follow])
 attribute = _by_place(view.attribute for view in VIEWS)
 describe = _by_place(map(_describing, SIGNALS.values()))

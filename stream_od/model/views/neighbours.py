@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stream_od.arrays import Array, Floats
-from stream_od.kernel import inlined_kernel, kernel
+from stream_od.kernel import inlined_kernel, kernel, lanes
 from stream_od.model.baseline.constants import (
     GROUPS,
     LANES,
@@ -20,14 +20,8 @@ from stream_od.sketches.hashing import bits
 if TYPE_CHECKING:
     from stream_od.model.baseline.state import Baseline, Field, Result, Work
 
-
-@inlined_kernel
-def _least(values: Array[float], first: int, stride: int, count: int) -> float:
-    least = values[first]
-    for member in range(1, count):
-        other = values[first + member * stride]
-        least = other if other < least else least  # unlike `min`, this is vectorised
-    return least
+_UNFILLED = np.repeat(np.array([0.0, np.inf], np.float32), SAMPLE)
+"""A window onto it starts the distance to each slot that holds no record at infinity."""
 
 
 @kernel
@@ -36,22 +30,22 @@ def _distance(fields: Array[Field], point: Floats, sampled: int, result: Result)
 
     That is close to the mean distance to the GROUPS nearest, and needs no sorting.
     """
-    distances = result.distances
-    for slot in range(SAMPLE):
-        distances[slot] = 0.0
-    for slot in range(sampled, SAMPLE):
-        distances[slot] = np.inf
+    distances = lanes.load(_UNFILLED, SAMPLE - sampled, SAMPLE)
     for j in range(len(point)):
         if not np.isnan(point[j]):
-            coordinate, sample = np.float32(point[j]), fields[j].sample_point
-            for slot in range(SAMPLE):
-                distances[slot] += abs(sample[slot] - coordinate)
-    # A group is every GROUPS-th slot. Its least is found in two rounds, as a loop over so few is not vectorised.
-    nearest, total = result.nearest, 0.0
-    for slot in range(LANES):
-        nearest[slot] = _least(distances, slot, LANES, SAMPLE // LANES)
+            distances = distances + abs(lanes.load(fields[j].sample_point, 0, SAMPLE) - point[j])
+    lanes.store(result.distances, 0, distances)
+    # A group is every GROUPS-th slot. Its least is found in two rounds, of which the first fills whole registers.
+    nearer = lanes.load(result.distances, 0, LANES)
+    for start in range(LANES, SAMPLE, LANES):
+        nearer = lanes.minimum(nearer, lanes.load(result.distances, start, LANES))
+    lanes.store(result.nearest, 0, nearer)
+    total = 0.0
     for group in range(GROUPS):
-        total += _least(nearest, group, GROUPS, LANES // GROUPS)
+        least = result.nearest[group]
+        for slot in range(group + GROUPS, LANES, GROUPS):
+            least = min(least, result.nearest[slot])
+        total += least
     return total / GROUPS
 
 

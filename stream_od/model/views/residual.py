@@ -29,10 +29,9 @@ RELATED = 0.8
 def of_field(baseline: Baseline, j: int, work: Work) -> float:
     """The residual as a coordinate, or NaN where the other fields predict little."""
     fitted = components.pca_of(baseline, POINTS)
-    precision = fitted.precision[j, j]
-    related = RELATED * precision * fitted.scatter[j, j] > fitted.weight[j]
-    if related and baseline.fields[j].kind == NUMBER and not np.isnan(work.point[POINTS, j]):
-        return float(work.pull[POINTS, j] / precision)
+    is_related = RELATED * fitted.inflation[j] > 1.0
+    if is_related and baseline.fields[j].kind == NUMBER and not np.isnan(work.point[POINTS, j]):
+        return float(work.pull[POINTS, j] * fitted.residual_variance[j])
     return np.nan
 
 

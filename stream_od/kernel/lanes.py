@@ -1,0 +1,162 @@
+"""Short runs of numbers that are held in the processor's vector registers (SIMD), for the innermost loops.
+
+numba cannot tell LLVM that two arrays do not overlap, so a plain loop stores and loads its sums at every step. Lanes
+take `+`, `-`, `*` and `abs`, lane by lane, so their results are the same on every processor.
+
+Each function's body says what it does, and runs when the compiler is off. A `count` must be a constant that
+fills whole registers.
+"""
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.extending import models, register_model, type_callable
+
+from stream_od.kernel.linking import lowers
+
+Lanes: TypeAlias = np.ndarray[Any, Any]
+
+_REGISTER_BITS = 512
+"""LLVM splits these well where registers are narrower. It splits lengths that are no power of two badly."""
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+
+
+def load(array: Lanes, start: int, count: int) -> Lanes:
+    """`count` items of a contiguous array, with zeros for those past its end."""
+    items = np.asarray(array[start : start + count])
+    return np.pad(items, (0, count - len(items)))
+
+
+def store(array: Lanes, start: int, lanes: Lanes) -> None:
+    """As many as fit."""
+    array[start : start + len(lanes)] = lanes[: len(array) - start]
+
+
+def minimum(first: Lanes, second: Lanes) -> Lanes:
+    return np.where(second < first, second, first)
+
+
+def count_below(lanes: Lanes, size: int, x: float) -> int:
+    """Among the first `size` lanes."""
+    return int(np.count_nonzero(lanes[:size] < x))
+
+
+class _LanesType(types.Type):
+    def __init__(self, item: Any, count: int) -> None:
+        self.item, self.width = item, _REGISTER_BITS // item.bitwidth
+        self.registers, self.suffix = count // self.width, f"v{self.width}f{item.bitwidth}"
+        if count % self.width:
+            raise TypeError(f"{count} numbers of {item} do not fill whole registers")
+        super().__init__(f"Lanes({item}, {count})")
+
+
+@register_model(_LanesType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        register = ir.VectorType(manager.lookup(lanes.item).get_value_type(), lanes.width)
+        super().__init__(manager, lanes, ir.ArrayType(register, lanes.registers))
+
+
+def _repeated(builder: Any, value: Any, width: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, width)(None), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, width)(None))
+
+
+def _masks(builder: Any, size: Any, lanes: _LanesType) -> Iterator[Any]:
+    """For each register, which of its lanes are among the first `size` of all."""
+    limit = _repeated(builder, builder.trunc(size, _INT32), lanes.width)
+    for first in range(0, lanes.registers * lanes.width, lanes.width):
+        yield builder.icmp_signed("<", limit.type(list(range(first, first + lanes.width))), limit)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _places(context: Any, builder: Any, signature: Any, arguments: Any, lanes: _LanesType) -> Iterator[Any]:
+    """For each register: its address in the array, its alignment, and which of its lanes are within the array."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    start = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    first = builder.bitcast(builder.gep(array.data, [start]), context.get_value_type(lanes).element.as_pointer())
+    for place, mask in enumerate(_masks(builder, builder.sub(builder.extract_value(array.shape, 0), start), lanes)):
+        yield builder.gep(first, [_INT64(place)]), _INT32(lanes.item.bitwidth // 8), mask
+
+
+def _is_contiguous(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.ndim == 1 and array.is_contig
+
+
+@type_callable(load)
+def _type_load(_: Any) -> Callable[..., Any]:
+    def result(array: Any, start: Any, count: Any) -> Any:
+        is_constant = isinstance(count, types.IntegerLiteral)
+        return _LanesType(array.dtype, count.literal_value) if _is_contiguous(array) and is_constant else None
+
+    return result
+
+
+@lowers(load, types.Array, types.Integer, types.Integer)
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    lanes = signature.return_type
+    name, zeros = f"llvm.masked.load.{lanes.suffix}.p0", context.get_value_type(lanes).element(None)
+    places = _places(context, builder, signature, arguments, lanes)
+    return cgutils.pack_array(builder, [_call(builder, name, zeros.type, *place, zeros) for place in places])
+
+
+@type_callable(store)
+def _type_store(_: Any) -> Callable[..., Any]:
+    return lambda array, start, lanes: types.none if _is_contiguous(array) and array.dtype == lanes.item else None
+
+
+@lowers(store, types.Array, types.Integer, _LanesType)
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    lanes, registers = signature.args[2], cgutils.unpack_tuple(builder, arguments[2])
+    for register, place in zip(registers, _places(context, builder, signature, arguments, lanes), strict=True):
+        _call(builder, f"llvm.masked.store.{lanes.suffix}.p0", ir.VoidType(), register, *place)
+    return context.get_dummy_value()
+
+
+def _pairs(context: Any, builder: Any, signature: Any, arguments: Any) -> list[tuple[Any, Any]]:
+    """The registers of the first argument and of the last. That may be a number, which then stands in every lane."""
+    lanes, other, firsts = signature.args[0], signature.args[-1], cgutils.unpack_tuple(builder, arguments[0])
+    if other == lanes:
+        return list(zip(firsts, cgutils.unpack_tuple(builder, arguments[-1]), strict=True))
+    number = _repeated(builder, context.cast(builder, arguments[-1], other, lanes.item), lanes.width)
+    return [(first, number) for first in firsts]
+
+
+def _arithmetic(function: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
+    type_callable(function)(lambda _: lambda first, second: first if isinstance(first, _LanesType) else None)
+
+    @lowers(function, _LanesType, _LanesType)
+    @lowers(function, _LanesType, types.Float)
+    def lower(context: Any, builder: Any, *call: Any) -> Any:
+        return cgutils.pack_array(builder, [emit(builder, *pair) for pair in _pairs(context, builder, *call)])
+
+
+_arithmetic(operator.add, ir.IRBuilder.fadd)
+_arithmetic(operator.sub, ir.IRBuilder.fsub)
+_arithmetic(operator.mul, ir.IRBuilder.fmul)
+_arithmetic(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
+type_callable(abs)(lambda _: lambda lanes: lanes if isinstance(lanes, _LanesType) else None)
+type_callable(count_below)(lambda _: lambda lanes, size, x: types.int64)
+
+
+@lowers(abs, _LanesType)
+def _abs(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    name, registers = f"llvm.fabs.{signature.return_type.suffix}", cgutils.unpack_tuple(builder, arguments[0])
+    return cgutils.pack_array(builder, [_call(builder, name, register.type, register) for register in registers])
+
+
+@lowers(count_below, _LanesType, types.int64, types.Float)
+def _count_below(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    lanes = signature.args[0]
+    counts, masks = ir.VectorType(_INT32, lanes.width)(None), _masks(builder, arguments[1], lanes)
+    for pair, mask in zip(_pairs(context, builder, signature, arguments), masks, strict=True):
+        counts = builder.add(counts, builder.zext(builder.and_(builder.fcmp_ordered("<", *pair), mask), counts.type))
+    return builder.zext(_call(builder, f"llvm.vector.reduce.add.v{lanes.width}i32", _INT32, counts), _INT64)
