@@ -14,6 +14,7 @@ from stream_od.estimators.base import OnlineDetector
 
 ROUNDS = 3
 rng = np.random.default_rng(2027)
+keyed, keyed_in_time = partial(Detector, key="key"), partial(Detector, key="key", time="time")
 
 Make = Callable[[], OnlineDetector]
 Trial = Callable[[], float]
@@ -30,6 +31,16 @@ def table(rows: int, keys: int = 0, timed: bool = False) -> pd.DataFrame:
         frame["key"] = rng.integers(keys, size=rows)
     if timed:
         frame["time"] = 1.8e9 + 0.01 * np.arange(rows)
+    return frame
+
+
+def payments(rows: int, cards: int) -> pd.DataFrame:
+    """An amount, four categories and five other numbers, from cards that come at random."""
+    frame = pd.DataFrame(rng.normal(size=(rows, 5))).add_prefix("f")
+    frame["key"] = "card-" + pd.Series(rng.integers(cards, size=rows)).astype(str)
+    frame["time"], frame["amount"] = 1.8e9 + rng.exponential(0.05, rows).cumsum(), rng.lognormal(3, 1, rows).round(2)
+    for name, values in {"merchant": 20_000, "country": 30, "category": 14, "channel": 3}.items():
+        frame[name] = f"{name}-" + pd.Series(rng.zipf(1.5, rows).clip(max=values)).astype(str)
     return frame
 
 
@@ -64,16 +75,22 @@ def best(*trials: Trial) -> list[float]:
     return np.max([[trial() for trial in trials] for _ in range(ROUNDS)], axis=0).tolist()
 
 
+def _contests(matrix: np.ndarray) -> Iterator[tuple[str, Trial, str, int, int]]:
+    """Our trial, and the peer with its count of records and our goal against it."""
+    records, few, river = len(matrix), len(matrix) // 10, "river HalfSpaceTrees"
+    yield "Arrays", at_once(Detector, matrix), river, few, 40
+    yield "100 busy keys and time", at_once(keyed_in_time, table(2 * records, 100, timed=True)), river, few, 20
+    yield "Payments of a million cards", at_once(keyed_in_time, payments(4 * records, 1_000_000)), river, few, 15
+    yield "One at a time", singly(Detector, table(few)), river, few, 4
+    yield "One at a time, 100 keys and time", singly(keyed_in_time, table(few, 100, timed=True)), river, few, 3
+    yield "Arrays", at_once(Detector, matrix), "dSalmon SDOstream", few, 10
+    yield "Arrays, with `ISOD`", at_once(ISOD, matrix), "dSalmon HSTrees", records, 3
+
+
 def against_peers(records: int, pythons: dict[str, str]) -> None:
-    matrix, few = numbers(records), records // 10
-    arrays, dicts = "`Detector.score_learn_many`", "`Detector.score_one` and `learn_one`"
+    matrix = numbers(records)
     print_header("Ours", "Records a second", "Peer", "Records a second", "Ratio", "Goal")
-    for name, trial, peer, peer_records, goal in (
-        (arrays, at_once(Detector, matrix), "river HalfSpaceTrees", few, 20),
-        (arrays, at_once(Detector, matrix), "dSalmon SDOstream", few, 10),
-        ("`ISOD.score_learn_many`", at_once(ISOD, matrix), "dSalmon HSTrees", records, 3),
-        (dicts, singly(Detector, pd.DataFrame(matrix[:few]).add_prefix("f")), "river HalfSpaceTrees", few, 2),
-    ):
+    for name, trial, peer, peer_records, goal in _contests(matrix):
         if peer in pythons:
             ours, theirs = best(trial, by_peer(peer, pythons[peer], matrix[:peer_records]))
             print_row(name, f"{ours:,.0f}", peer, f"{theirs:,.0f}", f"{ours / theirs:.1f}", goal)
@@ -82,20 +99,17 @@ def against_peers(records: int, pythons: dict[str, str]) -> None:
 
 
 def _cases(records: int) -> Iterator[tuple[str, Trial]]:
-    keyed, keyed_in_time = partial(Detector, key="key"), partial(Detector, key="key", time="time")
     yield "`Detector`", at_once(Detector, numbers(records))
     for detector in (IAOF, PCASigma):
         yield f"`{detector.__name__}`", at_once(detector, numbers(records))
     yield "1 field", at_once(Detector, numbers(records, 1))
     for fields in (100, 400):
-        yield f"{fields} fields", at_once(Detector, numbers(records * 10 // fields, fields))
+        yield f"{fields} fields", at_once(Detector, numbers(records // 10, fields))
     yield "10 Zipf categories", at_once(Detector, pd.DataFrame(rng.zipf(1.3, (records, 10))).map("v{}".format))
     yield "With time", at_once(partial(Detector, time="time"), table(records, timed=True))
     yield "1 key", at_once(keyed, table(records, 1))
     for keys in (100, 1000, 1_000_000):
         yield f"{keys:,} keys", at_once(keyed, table(4 * records, keys))
-    yield "100 keys, with time", at_once(keyed_in_time, table(2 * records, 100, timed=True))
-    yield "One at a time, 100 keys, with time", singly(keyed_in_time, table(records // 10, 100, timed=True))
 
 
 def other_cases(records: int) -> None:

@@ -17,7 +17,7 @@ Record = dict[Any, Any]
 Table = Any
 """A 2-D array, whose columns are the fields "0", "1" and so on, or any data frame."""
 
-CELLS_AT_ONCE, LEAST_ROWS_AT_ONCE = 1 << 18, 1024
+CELLS_AT_ONCE, LEAST_ROWS_AT_ONCE = 1 << 18, 2048
 """A table is worked through in pieces, which fit in the processor's cache and take no memory to speak of."""
 
 

@@ -40,9 +40,9 @@ def minimum(first: Lanes, second: Lanes) -> Lanes:
     return np.where(second < first, second, first)
 
 
-def count_below(lanes: Lanes, size: int, x: float) -> int:
-    """Among the first `size` lanes."""
-    return int(np.count_nonzero(lanes[:size] < x))
+def first_not_below(lanes: Lanes, x: float) -> int:
+    """The place of the first lane that is not below x, or their count. They must be a power of two."""
+    return int(np.logical_and.accumulate(lanes < x).sum())
 
 
 class _LanesType(types.Type):
@@ -144,7 +144,7 @@ _arithmetic(operator.sub, ir.IRBuilder.fsub)
 _arithmetic(operator.mul, ir.IRBuilder.fmul)
 _arithmetic(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
 type_callable(abs)(lambda _: lambda lanes: lanes if isinstance(lanes, _LanesType) else None)
-type_callable(count_below)(lambda _: lambda lanes, size, x: types.int64)
+type_callable(first_not_below)(lambda _: lambda lanes, x: types.int64)
 
 
 @lowers(abs, _LanesType)
@@ -153,10 +153,12 @@ def _abs(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return cgutils.pack_array(builder, [_call(builder, name, register.type, register) for register in registers])
 
 
-@lowers(count_below, _LanesType, types.int64, types.Float)
-def _count_below(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    lanes = signature.args[0]
-    counts, masks = ir.VectorType(_INT32, lanes.width)(None), _masks(builder, arguments[1], lanes)
-    for pair, mask in zip(_pairs(context, builder, signature, arguments), masks, strict=True):
-        counts = builder.add(counts, builder.zext(builder.and_(builder.fcmp_ordered("<", *pair), mask), counts.type))
-    return builder.zext(_call(builder, f"llvm.vector.reduce.add.v{lanes.width}i32", _INT32, counts), _INT64)
+@lowers(first_not_below, _LanesType, types.Float)
+def _first_not_below(context: Any, builder: Any, *call: Any) -> Any:
+    masks = [builder.fcmp_unordered(">=", *pair) for pair in _pairs(context, builder, *call)]
+    while len(masks) > 1:
+        in_order = ir.VectorType(_INT32, 2 * masks[0].type.count)(list(range(2 * masks[0].type.count)))
+        masks = [builder.shuffle_vector(*pair, in_order) for pair in zip(masks[::2], masks[1::2], strict=True)]
+    bits = builder.bitcast(masks[0], ir.IntType(masks[0].type.count))
+    resize = builder.trunc if bits.type.width > _INT64.width else builder.zext
+    return resize(builder.cttz(bits, cgutils.false_bit), _INT64)

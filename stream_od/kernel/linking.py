@@ -72,9 +72,14 @@ def as_program(function: Callable[..., Any], allocates: bool, cache: object) -> 
     return dispatcher
 
 
+def _short_name(name: str, arguments: Any, **tags: Any) -> str:
+    """Spelled out, a part's structs make a name of 30 KB. The number among the tags already sets it apart."""
+    return str(cpu_target.target_context.mangler(name, () if name.startswith("stream_od") else arguments, **tags))
+
+
 def as_part(function: Callable[..., Any], allocates: bool, inlining: str | None) -> Any:
     """The numba type through which other kernels call a function."""
-    typing, target = cpu_target.typing_context, cpu_target.target_context
+    typing, target = cpu_target.typing_context, cpu_target.target_context.subtarget(mangler=_short_name)
 
     @cache
     def compiled(arguments: tuple[Any, ...]) -> Any:

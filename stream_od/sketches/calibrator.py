@@ -13,6 +13,7 @@ from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.kernel.prefetching import prefetch
 from stream_od.sketches import sketch, tail
 from stream_od.sketches.layout import Int32, Struct
+from stream_od.sketches.logarithms import log10
 
 ENOUGH = 80.0
 """The weight at which a calibrator starts to answer."""
@@ -65,7 +66,7 @@ def tail_surprise(calibrator: Calibrator, x: float, counted_from: float) -> floa
     below, above = sketch.tails_near_end(calibrator.sketch, x - JITTER * (x - sign * side.start), sign > 0.0)
     counted = above if sign > 0.0 else below
     counted -= side.strays + 2.0
-    return min(fitted, math.log10(calibrator.sketch.total / counted)) if counted > 0.0 else fitted
+    return min(fitted, log10(calibrator.sketch.total / counted)) if counted > 0.0 else fitted
 
 
 @inlined_kernel
@@ -81,7 +82,7 @@ def high_surprise(calibrator: Calibrator, x: float) -> float:
         return 0.0
     if x > calibrator.high.start:
         return tail_surprise(calibrator, x, 0.0)
-    return max(-math.log10(sketch.tails(calibrator.sketch, x)[1] / calibrator.sketch.total), 0.0)
+    return max(-log10(sketch.tails(calibrator.sketch, x)[1] / calibrator.sketch.total), 0.0)
 
 
 @kernel

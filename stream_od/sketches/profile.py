@@ -9,6 +9,7 @@ from stream_od.kernel import kernel, rare_kernel
 from stream_od.sketches import calibrator, moments
 from stream_od.sketches.drift import Drift
 from stream_od.sketches.layout import Float32, Int8, Int32, Struct
+from stream_od.sketches.logarithms import log1p
 from stream_od.sketches.presence import Presence
 
 MEMORY = 256.0
@@ -85,7 +86,7 @@ def standardise(profile: Profile, pool: Pool, x: float) -> float:
     """The value as a standard normal one of the same chance, by Wallace's approximation (1959)."""
     freedom, variance = _posterior(profile, pool)
     deviation = _scaled(pool, x) - profile.level
-    return math.copysign(math.sqrt((freedom - 0.5) * math.log1p(deviation**2 / variance / freedom)), deviation)
+    return math.copysign(math.sqrt((freedom - 0.5) * log1p(deviation**2 / variance / freedom)), deviation)
 
 
 @kernel

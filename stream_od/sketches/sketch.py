@@ -63,7 +63,7 @@ def clear(sketch: Sketch) -> None:
 @inlined_kernel
 def position(sketch: Sketch, x: float) -> int:
     """How many knots are below x. Unlike a binary search, this waits for memory once, and takes no branch."""
-    return lanes.count_below(lanes.load(sketch.value, 0, KNOTS), sketch.size, x)
+    return min(lanes.first_not_below(lanes.load(sketch.value, 0, KNOTS), x), sketch.size)
 
 
 @kernel
@@ -95,7 +95,7 @@ def tails_near_end(sketch: Sketch, x: float, is_high: bool) -> tuple[float, floa
     """As `tails`, but it fetches less of the sketch if x lies among the outer knots on that side."""
     first = max(sketch.size - OUTER, 0) if is_high else 0
     prefetch(sketch.weights[first:], OUTER * sketch.weights.itemsize)
-    passed = lanes.count_below(lanes.load(sketch.value, first, OUTER), sketch.size - first, x)
+    passed = min(lanes.first_not_below(lanes.load(sketch.value, first, OUTER), x), sketch.size - first)
     is_found = (passed > 0 or first == 0) and (passed < OUTER or is_high)
     return tails_at(sketch, first + passed, x) if is_found else tails(sketch, x)
 

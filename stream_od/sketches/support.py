@@ -45,14 +45,9 @@ def is_known_covered(support: Support, x: float) -> bool:
 
 
 @kernel
-def _position(support: Support, x: float) -> int:
-    return lanes.count_below(lanes.load(support.value, 0, CAPACITY), support.size, x)
-
-
-@kernel
 def _nearest(support: Support, x: float) -> int:
     """The place of the point that is nearest to x, or 0 where there is none."""
-    above = max(min(_position(support, x), support.size - 1), 0)
+    above = max(min(lanes.first_not_below(lanes.load(support.value, 0, CAPACITY), x), support.size - 1), 0)
     below = max(above - 1, 0)
     return above - (above - below) * (x - support.value[below] < support.value[above] - x)
 

@@ -7,6 +7,7 @@ import math
 
 from stream_od.kernel import kernel
 from stream_od.sketches.layout import Float32, Struct
+from stream_od.sketches.logarithms import LN10, log1p
 from stream_od.sketches.sketch import Sketch
 
 PEAKS = 100.0
@@ -18,7 +19,6 @@ HEAVY = 0.2
 """A tail with this shape has shown itself heavy, and is doubted no further."""
 TIE = 0.2
 """The share of the peaks' weight from which one value breaks the curve."""
-LN10 = math.log(10.0)
 
 
 class Tail(Struct):
@@ -56,7 +56,7 @@ def _mean_log(tail: Tail, sketch: Sketch, sign: float, outer: int, inner: int, r
         between = _beyond(sketch, sign, rank + 1) - _beyond(sketch, sign, rank) - at
         if at + between > 0.0:
             excess -= 0.5 * (excess - _excess(tail, sketch, sign, rank + 1)) * between / (at + between)
-            total += (at + between) * (math.log1p(rate * excess) / rate if rate > 0.0 else excess)
+            total += (at + between) * (log1p(rate * excess) / rate if rate > 0.0 else excess)
     return total / (_beyond(sketch, sign, inner) - tail.strays)
 
 
@@ -103,7 +103,7 @@ def fit(tail: Tail, sketch: Sketch, sign: float, least_scale: float, shape_cost:
 @kernel
 def surprise(tail: Tail, mirrored: float) -> float:
     """-log10 of the chance of a value this far out, for one beyond the tail's start."""
-    reach = math.log1p(min(tail.shape * (mirrored - tail.start) / tail.scale, 1e300)) / tail.shape
+    reach = log1p(min(tail.shape * (mirrored - tail.start) / tail.scale, 1e300)) / tail.shape
     return (reach - math.log(tail.share)) / LN10
 
 

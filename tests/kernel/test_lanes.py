@@ -9,7 +9,7 @@ from stream_od.kernel import kernel, lanes
 def combine(first, second, start, out):
     ours, theirs = lanes.load(first, start, 32), lanes.load(second, 0, 32)
     lanes.store(out, start, lanes.minimum(abs(ours - theirs) * 0.5 + ours, theirs))
-    return lanes.count_below(ours, len(first) - start, 0.25)
+    return lanes.first_not_below(ours, 1.5)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -1,7 +1,5 @@
 """Counts and sums over time, for a key, an entity and the pair, and an entity's new keys."""
 
-import math
-
 import numpy as np
 
 from stream_od.arrays import Array, Floats
@@ -11,6 +9,7 @@ from stream_od.model.activity import amounts, signs, table
 from stream_od.model.activity.state import ENTITY, Activity, ActivityHead, Entity
 from stream_od.sketches import velocity
 from stream_od.sketches.hashing import bits, combine, is_gap
+from stream_od.sketches.logarithms import log1p
 from stream_od.sketches.velocity import Rate, Windows
 
 POPULATION_MEMORY = 20_000.0
@@ -42,7 +41,7 @@ def _read(
     interval: float,
 ) -> None:
     evidence, total, seconds = velocity.measure(windows, size, unit, interval, rate, activity.head.resolution)
-    value = math.log1p(evidence / table.KNEE) if evidence else 0.0
+    value = log1p(evidence / table.KNEE) if evidence else 0.0
     signs.note(activity.visit, signal, field, value, total, seconds, rate * unit, -1)
 
 

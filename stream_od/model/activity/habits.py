@@ -14,6 +14,7 @@ from stream_od.model.activity import signs, table
 from stream_od.model.activity.state import COUNTS, HISTORIES, Activity, ActivityHead, Traits
 from stream_od.sketches import habits
 from stream_od.sketches.hashing import bits, is_gap
+from stream_od.sketches.logarithms import log10
 
 SETTLED = 8
 """The records from which a key has habits to speak of."""
@@ -47,7 +48,7 @@ def _surprise(traits: Traits, records: int, count: int) -> float:
     for other in range(COUNTS):
         total += traits.counts[first + other]
         as_seldom += traits.counts[first + other] * (other <= rank)
-    return math.log10(total / as_seldom)
+    return log10(total / as_seldom)
 
 
 @kernel

@@ -10,7 +10,7 @@ from stream_od.model.baseline.constants import LONG_HALF_LIFE
 from stream_od.sketches import calibrator, schedule, velocity
 from stream_od.sketches.calibrator import Calibrator
 from stream_od.sketches.hashing import draw
-from stream_od.sketches.tail import LN10
+from stream_od.sketches.logarithms import LN10
 
 SUSPICION_MEMORY, MOST_SUSPICION = 3.0, 6.0
 """A key's suspicion is its mean total over about this many records, each counted as no more than this."""

@@ -12,7 +12,7 @@ from stream_od.model.activity import amounts, counts, habits, signs, table
 from stream_od.model.activity.state import Activity, ActivityHead, Sign, Visit
 from stream_od.model.baseline.constants import UNUSUAL
 from stream_od.sketches import calibrator
-from stream_od.sketches.tail import LN10
+from stream_od.sketches.logarithms import LN10, log1p
 
 MILD = 1.0
 SOFTNESS = 1 / 3
@@ -32,13 +32,13 @@ TIE_BREAK = 0.01
 
 @kernel
 def _tempered(surprise: float) -> float:
-    return surprise if surprise <= FAR else FAR + 2.0 * math.log1p(0.5 * (surprise - FAR))
+    return surprise if surprise <= FAR else FAR + 2.0 * log1p(0.5 * (surprise - FAR))
 
 
 @kernel
 def excess(surprise: float) -> float:
     over = (surprise - MILD) / SOFTNESS
-    return surprise - MILD if over > 30.0 else SOFTNESS * math.log1p(math.exp(over)) - _AT_ZERO
+    return surprise - MILD if over > 30.0 else SOFTNESS * log1p(math.exp(over)) - _AT_ZERO
 
 
 @kernel

@@ -6,7 +6,7 @@ A new signal is a row here, a call to `signs.note` where it is measured, and a s
 from typing import NamedTuple
 
 from stream_od.model.baseline.reasons import Cause
-from stream_od.sketches.tail import LN10
+from stream_od.sketches.logarithms import LN10
 
 KNEE = 16.0
 """A log likelihood ratio has a light tail as far as chance takes it, about to here. Bursts beyond differ by factors."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 from stream_od.arrays import Array
@@ -12,6 +11,7 @@ from stream_od.model.baseline.constants import (
 )
 from stream_od.sketches import counter
 from stream_od.sketches.hashing import bits, combine, is_gap
+from stream_od.sketches.logarithms import log10
 
 if TYPE_CHECKING:
     from stream_od.model.baseline.state import Baseline, Field, Reading
@@ -39,7 +39,7 @@ def read(field: Field, j: int, cell: float, reading: Reading) -> None:
     reading.count, reading.tag = counter.count(field.counter, bits(cell)), tag(j, bits(cell))
     if field.active and field.counter.total >= ENOUGH:
         usual = (field.counter.largest + 1.0) / (reading.count + field.new_values + 1.0)
-        reading.rarity = max(math.log10(usual), 0.0)
+        reading.rarity = max(log10(usual), 0.0)
 
 
 @inlined_kernel
@@ -50,7 +50,7 @@ def _read_pair(baseline: Baseline, j: int, k: int, readings: Array[Reading]) -> 
         return
     seen = counter.count(baseline.head.pairs, readings[j].tag ^ readings[k].tag) + baseline.head.pairs.floor + 1.0
     if 2.0 * seen < expected:
-        rarity = math.log10(expected / seen)
+        rarity = log10(expected / seen)
         for one, other in ((j, k), (k, j)):
             if rarity > readings[one].rarity:
                 readings[one].rarity, readings[one].partner = rarity, other

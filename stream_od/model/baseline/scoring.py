@@ -19,7 +19,7 @@ from stream_od.model.views.table import (
     VIEW_COUNT,
 )
 from stream_od.sketches import calibrator
-from stream_od.sketches.tail import LN10
+from stream_od.sketches.logarithms import LN10
 
 GROSS = 6.5
 """A signal this surprising is left out of all learning. Leaving out so little does not thin a true tail."""

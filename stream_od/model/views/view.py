@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stream_od.sketches.calibrator import ANY_TAIL, LIGHT_TAIL, Calibrator
 from stream_od.sketches.layout import Struct
-from stream_od.sketches.tail import LN10
+from stream_od.sketches.logarithms import LN10
 
 if TYPE_CHECKING:
     from stream_od.model.baseline.reasons import Reason
