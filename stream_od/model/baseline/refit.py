@@ -27,7 +27,8 @@ from stream_od.model.views.table import (
 )
 from stream_od.sketches import calibrator, counter, pca, schedule
 
-LONGEST_INTERVAL = 512
+LONGEST_INTERVAL, LONGEST_WITHOUT_ORDER = 512, 2048
+"""Between refits. Where records do not follow on from each other, no field wanders off in the meantime."""
 NUMBER_HALF_LIFE = 10_000.0
 ROUNDING = 0.3
 """The standard deviation of rounding, in steps of a sensor, which no relation can be tighter than."""
@@ -42,6 +43,11 @@ WIDE = 128
 _FRESH_STATES = FieldStates.zeros(1)
 AUTOCORRELATED_FROM = 0.7
 """The mean correlation of each record with the one before from which a stream counts as autocorrelated."""
+
+
+@kernel
+def is_series(head: Head) -> bool:
+    return head.interval > 0.0 or head.detector == AUTOCORRELATED
 
 
 @kernel
@@ -145,7 +151,7 @@ def _refit_components(baseline: Baseline, which: int) -> None:
 @rare_kernel
 def refit(baseline: Baseline) -> None:
     head = baseline.head
-    with_tails = head.since_refit < LONGEST_INTERVAL or head.refits % 2 == 0
+    with_tails = head.since_refit != LONGEST_INTERVAL or head.refits % 2 == 0
     for j in range(len(baseline.fields)):
         _refit_field(baseline, j, with_tails)
     counter.fade(head.pairs, schedule.retention(head.since_refit, LONG_HALF_LIFE))
@@ -158,4 +164,5 @@ def refit(baseline: Baseline) -> None:
         doubt, active = doubt + field.doubt * field.active, active + field.active
     _refit_views(head, with_tails, doubt / max(active, 1))
     head.refits += 1
-    head.since_refit, head.refit_after = 0, schedule.interval(head.age, LONGEST_INTERVAL)
+    longest = LONGEST_INTERVAL if is_series(head) else LONGEST_WITHOUT_ORDER
+    head.since_refit, head.refit_after = 0, schedule.interval(head.age, longest)

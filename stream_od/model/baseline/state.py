@@ -105,8 +105,8 @@ class Head(Struct):
 
 class Signal(Struct):
     value: float  # NaN where there is none
-    surprise: float
-    novelty: float
+    surprise: Float32
+    novelty: Float32
     is_carried: bool  # it is an average that earlier records have raised, and this one has not
 
 

@@ -18,7 +18,7 @@ from stream_od.model.baseline.constants import (
     STEPS,
     UNUSUAL,
 )
-from stream_od.model.baseline.refit import forget_field, refit, renew_geometry
+from stream_od.model.baseline.refit import forget_field, is_series, refit, renew_geometry
 from stream_od.model.baseline.state import Baseline, Field, Head, Reading, Result, ViewStates, Work
 from stream_od.model.views import dispatch
 from stream_od.model.views.table import (
@@ -155,13 +155,8 @@ def _sample(baseline: Baseline, row: Floats, weight: float) -> None:
 
 
 @inlined_kernel
-def _is_series(head: Head) -> bool:
-    return head.interval > 0.0 or head.detector == AUTOCORRELATED
-
-
-@inlined_kernel
 def _learn_views(head: Head, result: Result, chance: float) -> None:
-    most = UNUSUAL if _is_series(head) and head.age < YOUNG_SERIES else np.inf
+    most = UNUSUAL if is_series(head) and head.age < YOUNG_SERIES else np.inf
     for view in range(VIEW_COUNT):
         measured, held = result.measured[view], head.calibrators[view]
         if head.shares[view] and not np.isnan(measured):
@@ -189,7 +184,7 @@ def update(baseline: Baseline, row: Floats, work: Work) -> None:
             _learn_components(baseline, STEPS, work, weight)
     if head.settling:
         head.settling -= 1
-    elif head.age >= (YOUNGEST_SERIES if _is_series(head) else YOUNGEST):
+    elif head.age >= (YOUNGEST_SERIES if is_series(head) else YOUNGEST):
         _learn_views(head, result, chance)
     _sample(baseline, row, weight)
     head.age += 1

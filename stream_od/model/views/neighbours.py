@@ -20,6 +20,8 @@ from stream_od.sketches.hashing import bits
 if TYPE_CHECKING:
     from stream_od.model.baseline.state import Baseline, Field, Result, Work
 
+_REGISTER = 16
+"""The lanes in which the GROUPS are held, with some to spare."""
 _UNFILLED = np.repeat(np.array([0.0, np.inf], np.float32), SAMPLE)
 """A window onto it starts the distance to each slot that holds no record at infinity."""
 
@@ -40,12 +42,12 @@ def _distance(fields: Array[Field], point: Floats, sampled: int, result: Result)
     for start in range(LANES, SAMPLE, LANES):
         nearer = lanes.minimum(nearer, lanes.load(result.distances, start, LANES))
     lanes.store(result.nearest, 0, nearer)
-    total = 0.0
+    nearest, total = lanes.load(result.nearest, 0, _REGISTER), 0.0
+    for start in range(GROUPS, LANES, GROUPS):
+        nearest = lanes.minimum(nearest, lanes.load(result.nearest, start, _REGISTER))
+    lanes.store(result.nearest, 0, nearest)
     for group in range(GROUPS):
-        least = result.nearest[group]
-        for slot in range(group + GROUPS, LANES, GROUPS):
-            least = min(least, result.nearest[slot])
-        total += least
+        total += result.nearest[group]
     return total / GROUPS
 
 
