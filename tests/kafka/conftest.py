@@ -10,7 +10,7 @@ from tests.kafka.secured import secured_broker
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the long form of the crash tests")
-    parser.addoption("--kills", type=int, help="kill a worker so many times, in place of 4, or 100 with --long")
+    parser.addoption("--kills", type=int, help="kill a worker so many times, in place of 8, or 100 with --long")
     parser.addoption("--library", choices=LIBRARIES, help="the Kafka library of the tests that do not choose one")
 
 

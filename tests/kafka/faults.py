@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from stream_od.cli import main
 from stream_od.config.loader import load_config
+from stream_od.engine import Engine
 from stream_od.kafka.checkpoint import recovery
 from stream_od.kafka.checkpoint.partition import Partition
 from stream_od.kafka.client.confluent import producer as confluent
@@ -24,6 +25,7 @@ from stream_od.kafka.client.publisher import Committer, Publisher
 from stream_od.kafka.job import Job
 
 WOKEN = threading.Event()
+TRACE = "verdict "
 ONLY_EARLIER, ONLY_LATER = 50.0625, 800.0625
 """Heats, give or take a few whole degrees, that only one of two releases takes for a fault."""
 
@@ -109,6 +111,17 @@ def as_an_earlier_release():
     Partition.to_commit = without_digest
 
 
+def trace_of(verdict, records):
+    return f"{TRACE}{verdict.verdict} on {verdict.incident} after {records} records"
+
+
+def apply_and_trace(engine, verdict, offset, apply=Engine.apply_verdict):
+    """The trace goes among the engine's counts, which snapshots keep."""
+    if (alerts := apply(engine, verdict, offset)) is not None:
+        engine._told[trace_of(verdict, engine.model.counts["records"])] += 1
+    return alerts
+
+
 def report_new_decoders():
     """Names each response whose decoder the client generates outside the main thread."""
 
@@ -127,21 +140,29 @@ FAULTS = {
     "after-commit": lambda: in_alert_transaction("commit_transaction", die, after=True),
     "during-replay": lambda: once(Partition, "consume", die, after=True),
     "during-chunks": lambda: once(Publisher, "send", die, holds(".state", b"chunk"), after=True),
-    "before-manifest": lambda: once(Committer, "commit", die, holds(".state")),
-    "after-manifest": lambda: once(Committer, "commit", die, holds(".state"), after=True),
+    "before-manifest": lambda: once(Committer, "commit", die, holds(".state", b"manifest")),
+    "after-manifest": lambda: once(Committer, "commit", die, holds(".state", b"manifest"), after=True),
+    "before-verdict": lambda: once(Committer, "commit", die, holds(".state", b"verdict")),
+    "after-verdict": lambda: once(Committer, "commit", die, holds(".state", b"verdict"), after=True),
     "freeze-before-sending": lambda: once(Committer, "commit", freeze, holds(".alerts")),
     "freeze-after-offsets": lambda: in_alert_transaction("commit_transaction", freeze),
     "freeze-on-request": lambda: signal.signal(signal.SIGUSR2, lambda *_: FAULTS["freeze-after-offsets"]()),
     "stall-before-sending": lambda: once(Committer, "commit", stall, holds(".alerts")),
     "stall-in-restore": lambda: once(recovery.Recovery, "recover", stall, lambda n, _: n == 0),
     "report-new-decoders": report_new_decoders,
+    "trace-verdicts": lambda: setattr(Engine, "apply_verdict", apply_and_trace),
     "earlier-release": as_an_earlier_release,
     "no-fencing": without_fencing,
     "no-replay": without_replay,
 }
 
-if __name__ == "__main__":
+
+def run_with(faults, arguments):
     signal.signal(signal.SIGUSR1, lambda *_: WOKEN.set())
-    for name in sys.argv[1].split(","):
+    for name in faults:
         FAULTS[name]()
-    main(sys.argv[2:])
+    main(arguments)
+
+
+if __name__ == "__main__":
+    run_with(sys.argv[1].split(","), sys.argv[2:])

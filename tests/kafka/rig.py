@@ -9,14 +9,16 @@ import threading
 import time
 import uuid
 from collections import Counter
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import confluent_kafka
 import msgspec
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaError
 
+from stream_od.backtest.verdicts import Schedule
 from stream_od.cli import main
 from stream_od.config.loader import load_config
 from stream_od.engine import Engine
@@ -233,6 +235,14 @@ class Rig:
                 found += [record for records in consumer.poll(20).values() for record in records]
         return sorted(found, key=lambda record: (record.partition, record.offset))
 
+    @contextmanager
+    def reading_from(self, suffix="", start="earliest"):
+        """A consumer that sees only committed messages, which is its default."""
+        options = {"bootstrap.servers": self.brokers, "group.id": self.topic, "auto.offset.reset": start}
+        with closing(confluent_kafka.Consumer(options)) as consumer:
+            consumer.subscribe([self.topic + suffix])
+            yield consumer
+
     def published(self, suffix):
         """In the order of the input's partitions, and as published within each."""
         values = [json.loads(message.value) for message in self.messages(suffix)]
@@ -247,23 +257,24 @@ class Rig:
     def rejected(self):
         return [(r["source"]["partition"], r["source"]["offset"]) for r in self.published(".rejected")]
 
-    def unbroken_run(self, messages=None, engine=None):
-        """The alerts, scores and rejections of one engine for each partition that reads it all in one batch."""
+    def unbroken_run(self, messages=None, engine=None, verdicts=()):
+        """The alerts, scores and rejections of one engine for each partition that reads it all, cut only at verdicts."""
         messages, alerts, scores, rejected = messages or self.messages(), [], [], []
         for number in range(self.partitions):
             ours = [message for message in messages if message.partition == number]
             decoded = decode_messages(
                 *zip(*((m.value, m.offset, m.key, m.timestamp / 1000) for m in ours), strict=True)
             )
-            fresh = Engine(self.job.config.settings, self.topic, number, self.partitions)
-            outcome = (engine or fresh).process(decoded.batch)
-            alerts += json.loads(msgspec.json.encode(outcome.alerts))
-            scores += [(number, *row) for row in zip(decoded.batch.offsets.tolist(), outcome.scores, strict=True)]
+            own = engine or Engine(self.job.config.settings, self.topic, number, self.partitions)
+            for batch in Schedule(verdicts).parts(own, decoded.batch, alerts.extend):
+                outcome = own.process(batch)
+                alerts += outcome.alerts
+                scores += [(number, *row) for row in zip(batch.offsets.tolist(), outcome.scores, strict=True)]
             rejected += [(number, rejection.offset) for rejection in decoded.rejected]
-        return alerts, scores, rejected
+        return json.loads(msgspec.json.encode(alerts)), scores, rejected
 
-    def assert_exactly_once(self):
-        alerts, scores, rejected = self.unbroken_run()
+    def assert_exactly_once(self, verdicts=()):
+        alerts, scores, rejected = self.unbroken_run(verdicts=verdicts)
         assert alerts, "the input should raise alerts"
         assert_same("alerts", self.alerts(), alerts)
         assert_same("scores", self.scores(), scores)

@@ -2,10 +2,19 @@
 
 import random
 import signal
-import time
+from unittest.mock import Mock
 
 import pytest
+from msgspec.structs import replace
 
+from stream_od.engine import Engine
+from stream_od.kafka.checkpoint import recovery
+from stream_od.kafka.checkpoint.verdicts import read_applied
+from stream_od.kafka.client.reader import Reader
+from stream_od.kafka.verdicts import applied_verdicts
+from tests.kafka.faults import apply_and_trace
+from tests.kafka.judging import assert_applied_once, give, giving_verdicts
+from tests.kafka.kills import kill_in_turn
 from tests.kafka.rig import LIBRARIES, wait_until
 
 STEPS = [
@@ -42,26 +51,57 @@ def test_a_crash_at_each_step(rig, library):
     rig.assert_exactly_once()
 
 
-def test_kills_at_random_moments(rig, long, request):
-    """Each worker has either library, and so resumes from the state of either."""
-    kills = request.config.getoption("kills", default=None) or (100 if long else 4)
-    rig.kafka |= {"snapshot_records": 300, "session_timeout_seconds": 2, "transaction_timeout_seconds": 2}
+@pytest.fixture
+def tracing(monkeypatch):
+    monkeypatch.setattr(Engine, "apply_verdict", apply_and_trace)
+
+
+def test_kills_at_random_moments(rig, long, request, tracing):
+    """With keys and verdicts. Each worker has either library, and so resumes from the state of either."""
+    kills = request.config.getoption("kills", default=None) or (100 if long else 8)
+    rig.kafka |= {"snapshot_records": 300, "session_timeout_seconds": 1, "transaction_timeout_seconds": 1}
     rig.create(partitions=2)
-    chance = random.Random()
-
-    with rig.under_load(pause=0.05 if kills <= 100 else 0.25):  # the output is compared in memory
-        for kill in range(kills):
-            rig.library = LIBRARIES[(kill + 1) // 2 % 2]
-            if kill % 5 == 4:  # chance alone would seldom hit these
-                assert rig.start(faults=[chance.choice(STEPS)]).wait(60) == -signal.SIGKILL
-                continue
-            worker = rig.start()
-            worker.await_words("]: ")  # its first partition is back, and the other may still be restoring
-            time.sleep(chance.expovariate(2))
-            worker.crash()
-
+    rig.feed(1000)
     rig.run()
-    rig.assert_exactly_once()
+    configs = [rig.config_file() for rig.library in LIBRARIES]
+    steps = [*STEPS, "before-verdict", "after-verdict"]  # chance alone would seldom hit these
+    lives = [(configs[(kill + 1) // 2 % 2], random.choice(steps) if kill % 5 == 4 else None) for kill in range(kills)]
+    pause = 0.05 if kills <= 100 else 0.25  # the output is compared in memory
+
+    with rig.under_load(pause), giving_verdicts(rig, 4 * pause) as given:
+        logs = kill_in_turn(rig.folder, lives)
+
+    last = rig.start(faults=["trace-verdicts"])
+    wait_until(lambda: len(applied_verdicts(rig.job)) >= len(given))
+    rig.feed(100)
+    rig.await_caught_up()
+    last.stop()
+    print(f"{kills:,} kills, {len(given):,} verdicts, {sum(rig.committed()):,} messages")
+    assert given
+    assert_applied_once(rig, given)
+    rig.assert_exactly_once(applied_verdicts(rig.job))
+    assert not [log for log in logs if "Traceback" in log or "compared its incidents" in log]
+
+
+def test_a_replay_that_loses_doubles_or_moves_a_verdict_is_caught(rig, tracing, monkeypatch):
+    rig.create()
+    rig.feed(1000)
+    rig.run()
+    given = [give(rig, rig.alerts()[0], "fault")]
+    worker = rig.start(faults=["trace-verdicts"])
+    wait_until(lambda: applied_verdicts(rig.job))
+    rig.feed(100)
+    rig.await_caught_up()
+    worker.crash()
+
+    assert_applied_once(rig, given)
+    with Reader(rig.job.clients) as reader:
+        [right] = read_applied(rig.job, reader)
+    moved = replace(right, verdict=replace(right.verdict, offset=right.verdict.offset + 1))
+    for wrong, found in ([], "0 extra and 1"), ([right, right], "1 extra and 0"), ([moved], "1 extra and 1"):
+        monkeypatch.setattr(recovery, "read_applied", Mock(return_value=wrong))
+        with pytest.raises(AssertionError, match=f"verdicts in the model differ: {found} lost"):
+            assert_applied_once(rig, given)
 
 
 def test_without_replay_a_crash_changes_the_output(rig):
