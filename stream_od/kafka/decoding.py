@@ -1,7 +1,9 @@
 """Kafka's messages into batches. Scoring, recovery, backtests and samples all come this way, so they read alike."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
@@ -11,6 +13,9 @@ from stream_od.formats.framing import Unframer
 from stream_od.formats.messages import Decoded, decode_all, reader_of
 from stream_od.formats.registry import Registry
 from stream_od.kafka.client.types import Record
+from stream_od.records.column import Column
+from stream_od.records.slicing import sliced
+from stream_od.records.vectors import FEW
 
 
 class Decoder:
@@ -33,3 +38,24 @@ class Decoder:
             reader_of(settings.format) or (unframer.read_all if unframer else None),
             settings.split,
         )
+
+    def together(self, runs: Mapping[int, Sequence[Record]], settings: Settings) -> dict[int, Decoded]:
+        """The short runs among those of many partitions. Decoding costs nearly as much for one record as for dozens.
+
+        Gives none unless each of their messages is one record. Decode those that it leaves out in the usual way.
+        """
+        short = {number: run for number, run in runs.items() if len(run) < FEW}
+        if len(short) < 2 or settings.split or settings.format == "otlp":
+            return {}
+        records = list(chain.from_iterable(short.values()))
+        whole = next(self(records, settings)).batch
+        if len(whole) != len(records) or whole.indexes is not None:
+            return {}
+        whole = replace(whole, columns={name: _listed(column) for name, column in whole.columns.items()})
+        spans = pairwise(accumulate(map(len, short.values()), initial=0))
+        return {number: Decoded(sliced(whole, *span), []) for number, span in zip(short, spans, strict=True)}
+
+
+def _listed(column: Column) -> Column:
+    """A few values are read faster from a list than from an array."""
+    return replace(column, values=column.values.tolist()) if isinstance(column.values, np.ndarray) else column

@@ -107,7 +107,7 @@ def as_an_earlier_release():
         committed = to_commit(self)
         return committed._replace(metadata=re.sub(r',"alerts_digest":\d+', "", committed.metadata))
 
-    Partition.consume = lambda self, records: consume(self, [misread(record) for record in records])
+    Partition.consume = lambda self, records, *_: consume(self, [misread(record) for record in records])
     Partition.to_commit = without_digest
 
 

@@ -258,7 +258,7 @@ class Rig:
         return [(r["source"]["partition"], r["source"]["offset"]) for r in self.published(".rejected")]
 
     def unbroken_run(self, messages=None, engine=None, verdicts=()):
-        """The alerts, scores and rejections of one engine for each partition that reads it all, cut only at verdicts."""
+        """The alerts, scores and rejections of one engine for each partition whose batches end only at verdicts."""
         messages, alerts, scores, rejected = messages or self.messages(), [], [], []
         for number in range(self.partitions):
             ours = [message for message in messages if message.partition == number]

@@ -68,9 +68,14 @@ class Partition:
     verdict_position: int = 0
     """The next offset to read in the verdicts topic."""
 
-    def consume(self, records: Sequence[Record]) -> Iterator[tuple[Decoded, Outcome | None]]:
-        """The offset moves once all is scored, so no commit or snapshot falls among the records of one message."""
-        for decoded in self.decode(records, self.engine.settings):
+    def consume(
+        self, records: Sequence[Record], ready: Decoded | None = None
+    ) -> Iterator[tuple[Decoded, Outcome | None]]:
+        """The offset moves once all is scored, so no commit or snapshot falls among the records of one message.
+
+        `ready` is the records, where they have been decoded already.
+        """
+        for decoded in [ready] if ready else self.decode(records, self.engine.settings):
             yield decoded, self.engine.process(decoded.batch) if len(decoded.batch) else None
         self.offset = records[-1].offset + 1
         self.seen += len(records)

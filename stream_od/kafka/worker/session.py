@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from stream_od.alert import Alert, Source
-from stream_od.formats.messages import Rejection
+from stream_od.formats.messages import Decoded, Rejection
 from stream_od.kafka.checkpoint.partition import Partition
 from stream_od.kafka.checkpoint.snapshots import manifest_message
 from stream_od.kafka.client.errors import KafkaError
@@ -90,16 +90,18 @@ class Session:
         alerts, messages = self.inbox.deliver([p for p in self._followed() if p.number not in polled.out_of_range])
         self._alerts += alerts
         self._messages += messages
+        decoded = self._job.decode.together(polled.records, self._job.config)
         for number, records in polled.records.items():
-            self._score(self.assignment.ready[number], records)
+            self._score(self.assignment.ready[number], records, decoded.get(number))
         for number in polled.out_of_range:
             self._skip_gap(self.assignment.ready[number])
         if polled.is_corrupt:
             self._skip_unreadable()
 
-    def _score(self, partition: Partition, records: Sequence[Record]) -> None:
-        for decoded, outcome in partition.consume(records):
-            partition.uncommitted.update(scored=len(decoded.batch), tombstones=decoded.tombstones)
+    def _score(self, partition: Partition, records: Sequence[Record], ready: Decoded | None) -> None:
+        for decoded, outcome in partition.consume(records, ready):
+            partition.uncommitted["scored"] += len(decoded.batch)
+            partition.uncommitted["tombstones"] += decoded.tombstones
             self._reject(partition, decoded.rejected)
             if outcome:
                 alerts = self._placement.screen(outcome.alerts, partition.engine)
@@ -109,7 +111,7 @@ class Session:
                 self._coverage_log.note(decoded.batch, partition.engine)
 
     def _reject(self, partition: Partition, rejections: Sequence[Rejection]) -> None:
-        partition.uncommitted.update(rejected=len(rejections))
+        partition.uncommitted["rejected"] += len(rejections)
         self._messages += [self.outputs.rejection(partition.number, rejection) for rejection in rejections]
 
     def _skip_gap(self, partition: Partition) -> None:
