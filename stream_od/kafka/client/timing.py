@@ -4,7 +4,7 @@ METADATA_AGE_SECONDS = 5.0
 BLOCK_SECONDS = 20.0
 """How long a producer waits for a topic's metadata, or for the coordinator of its transactions."""
 DELIVERY_SECONDS = 120.0
-GATHER_SECONDS, GATHER_BYTES = 0.05, 32 << 10
+GATHER_SECONDS, GATHER_BYTES = 0.04, 32 << 10
 """The brokers hold a worker's fetch for this long unless they have this much, as a small one costs nearly as much."""
 
 

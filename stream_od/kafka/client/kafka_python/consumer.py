@@ -1,5 +1,6 @@
 """kafka-python's consumer."""
 
+import time
 from collections.abc import Collection, Sequence
 
 import kafka
@@ -13,6 +14,8 @@ from stream_od.kafka.client.timing import GATHER_BYTES, GATHER_SECONDS, millisec
 from stream_od.kafka.client.types import Committed, Fetched, Membership, Offsets, Rebalance, TopicPartition
 
 _IDLE_FETCH_SECONDS = 0.25
+_SHORTEST_FETCH_SECONDS = 0.01
+"""A poll repeats an empty fetch until its time is up, and must not spin."""
 
 
 def _theirs(partition: TopicPartition) -> kafka.TopicPartition:
@@ -92,18 +95,19 @@ class GroupConsumer(Consumer, kafka.ConsumerRebalanceListener):  # type: ignore[
         self._rebalance = Rebalance()
         consumer.subscribe([topic], listener=self)
         self._fetch_options = consumer._fetcher.config
-        least = self._fetch_options["fetch_min_bytes"]
-        self._when_busy = {
-            "fetch_min_bytes": max(least, GATHER_BYTES),
-            "fetch_max_wait_ms": milliseconds(GATHER_SECONDS),
-        }
-        self._when_idle = {"fetch_min_bytes": least, "fetch_max_wait_ms": milliseconds(_IDLE_FETCH_SECONDS)}
-        self._fetch_options.update(self._when_idle)
+        self._least_bytes = self._fetch_options["fetch_min_bytes"]
+        self._gathering_since: float | None = None
 
     def poll(self, seconds: float) -> Fetched:
         """An empty fetch costs this client a good deal too, so with no input it waits longer, for the first record."""
+        if self._gathering_since is None:
+            least, wait = self._least_bytes, _IDLE_FETCH_SECONDS
+        else:  # this client fetches only while it is polled, and records have gathered during the scoring
+            least = max(self._least_bytes, GATHER_BYTES)
+            wait = max(self._gathering_since + GATHER_SECONDS - time.monotonic(), _SHORTEST_FETCH_SECONDS)
+        self._fetch_options.update(fetch_min_bytes=least, fetch_max_wait_ms=milliseconds(wait))
         fetched = super().poll(seconds)
-        self._fetch_options.update(self._when_busy if fetched.records else self._when_idle)
+        self._gathering_since = time.monotonic() if fetched.records else None
         return fetched
 
     def take_rebalance(self) -> Rebalance:
