@@ -24,10 +24,10 @@ def claim_alerts_topic(job: Job, publisher: Publisher) -> None:
         groups = _claimants(job)
     earlier = _before(job.group, groups)
     if conflict := _conflict(job, earlier):
-        publisher.send([_claim(job, job.group)._replace(value=None)])
+        publisher.send([_claim(job, job.group).tombstone()])
         raise StreamOdError(conflict)
     if earlier:
-        publisher.send([_claim(job, group)._replace(value=None) for group in earlier])
+        publisher.send([_claim(job, group).tombstone() for group in earlier])
 
 
 def check_alerts_topic(job: Job) -> None:

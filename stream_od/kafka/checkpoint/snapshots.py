@@ -91,7 +91,7 @@ def remove_snapshots(job: Job, publisher: Publisher, manifests: Sequence[Manifes
     """The chunks go first, so that the manifest is there for another try if this one is cut short."""
     chunks = [(key, manifest.chunk_partition) for manifest in manifests for key in chunk_keys(job, manifest)]
     publisher.send([Message(job.state_topic, None, key, partition) for key, partition in chunks])
-    publisher.send([manifest_message(job, manifest)._replace(value=None) for manifest in manifests])
+    publisher.send([manifest_message(job, manifest).tombstone() for manifest in manifests])
 
 
 def manifest_message(job: Job, manifest: Manifest) -> Message:

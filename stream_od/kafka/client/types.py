@@ -27,13 +27,16 @@ class Record(msgspec.Struct, gc=False):
     value: bytes | None
 
 
-class Message(NamedTuple):
+class Message(msgspec.Struct, gc=False):
     """A message to be written."""
 
     topic: str
     value: bytes | None
     key: bytes | None = None
     partition: int | None = None
+
+    def tombstone(self) -> "Message":
+        return Message(self.topic, None, self.key, self.partition)
 
 
 def topics_of(messages: Sequence[Message]) -> str:

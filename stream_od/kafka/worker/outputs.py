@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -34,7 +34,7 @@ class Rejected(msgspec.Struct, omit_defaults=True):
     truncated: bool = False
 
 
-class Score(msgspec.Struct, omit_defaults=True):
+class Score(msgspec.Struct, omit_defaults=True, gc=False):
     source: Source
     score: float
     flagged: bool
@@ -72,21 +72,24 @@ class Outputs:
         """Each goes under its record's key, unless that key could be a hidden value."""
         if not (topic := self.job.scores_topic):
             return []
-        shown = () if self.job.config.hides_values else records
-        keys = {record.offset: record.key and record.key[:_LONGEST_KEY] for record in shown}
-        partition = records[0].partition
-        target = partition % self.layout.score_partitions
-        indexes = map(batch.index, range(len(batch)))
-        sources = map(partial(Source, self.job.topic, partition), batch.offsets.tolist(), indexes)
-        details = outcome.details
+        partition, offsets, details = records[0].partition, batch.offsets.tolist(), outcome.details
+        indexes = repeat(None) if batch.indexes is None else map(batch.index, range(len(batch)))
+        sources = map(Source, repeat(self.job.topic), repeat(partition), offsets, indexes)
         extras = details.keys(), details.ids(), map(details.reasons().get, range(len(batch)))
-        scores = map(Score, sources, outcome.scores.tolist(), outcome.flagged.tolist(), *extras)
-        return [Message(topic, self._fitted(score), keys.get(score.source.offset), target) for score in scores]
+        scores = list(map(Score, sources, outcome.scores.tolist(), outcome.flagged.tolist(), *extras))
+        values, limit = list(map(_encode, scores)), self.layout.message_limit - _LONGEST_KEY
+        if max(map(len, values)) > limit:
+            values = [
+                value if len(value) <= limit else _bare(score) for value, score in zip(values, scores, strict=True)
+            ]
+        shown = () if self.job.config.hides_values else records
+        keys = {record.offset: record.key[:_LONGEST_KEY] for record in shown if record.key is not None}
+        target = partition % self.layout.score_partitions
+        return list(map(Message, repeat(topic), values, map(keys.get, offsets), repeat(target)))
 
-    def _fitted(self, score: Score) -> bytes:
-        if len(value := _encode(score)) <= self.layout.message_limit - _LONGEST_KEY:
-            return value
-        return _encode(Score(score.source, score.score, score.flagged, truncated=True))
+
+def _bare(score: Score) -> bytes:
+    return _encode(Score(score.source, score.score, score.flagged, truncated=True))
 
 
 def _ever_shorter(alert: Alert) -> Iterator[object]:

@@ -61,12 +61,13 @@ class Producer:
 
         with self._sending:
             producer = self._producer
-            for index, (topic, value, key, partition) in enumerate(messages):
+            for index, message in enumerate(messages):
+                partition = _ANY_PARTITION if message.partition is None else message.partition
                 callback = partial(report, index=index) if note_offset else report
                 try:
-                    producer.produce(topic, value, key, _ANY_PARTITION if partition is None else partition, callback)
+                    producer.produce(message.topic, message.value, message.key, partition, callback)
                 except KafkaException as error:
-                    failures.append((error.args[0], topic))
+                    failures.append((error.args[0], message.topic))
                     break
             with translated():
                 unsent = producer.flush(self._patience)
