@@ -1,6 +1,7 @@
 # Needs Python 3.11 or later. Packages go into .venv, at the versions in constraints.txt.
 PYTHON ?= python3
 VENV ?= .venv
+BROKER_PORT ?= 9092
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST := $(BIN)/python -m pytest
@@ -43,7 +44,7 @@ api: $(VENV)/.dev
 # A real Kafka broker on loopback, until Ctrl-C. Under Docker it needs no Java.
 broker: $(VENV)/.dev
 	@$(BIN)/python -m tests.kafka.broker --has-docker || $(MAKE) --no-print-directory kafka
-	$(BIN)/python -m tests.kafka.broker
+	$(BIN)/python -m tests.kafka.broker --port $(BROKER_PORT)
 
 # Builds the image and runs it, as root, with no Docker engine and no registry of images.
 image:
