@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.streams import print_header, print_row
 from stream_od.cli import main as stream_od
 from stream_od.config.kafka import KafkaSettings
 from stream_od.engine import Engine
@@ -46,7 +47,7 @@ def write_large_model(rig: Rig, megabytes: int) -> None:
         batch = Batch.from_table(pa.table(columns | {"at": 1_600_000_000 + offsets}), offsets)
         engine.process(replace(batch, keys=Column(offsets % keys)))
     write_model(path := rig.folder / "model", engine.save())
-    print(f"the model: {engine.memory_bytes / 1e6:.0f} MB, and {path.stat().st_size / 1e6:.0f} MB compressed")
+    print_row("The model", f"{engine.memory_bytes / 1e6:.0f} MB, and {path.stat().st_size / 1e6:.0f} MB compressed")
 
 
 def serve(config: Path, rounds: "Queue[Round]") -> None:
@@ -83,7 +84,7 @@ class Watched:
 
 
 def describe(seconds: Sequence[float]) -> str:
-    return f"median {np.median(seconds) * 1000:.0f} ms, longest {max(seconds) * 1000:.0f} ms"
+    return f"Median {np.median(seconds) * 1000:.0f} ms, longest {max(seconds) * 1000:.0f} ms"
 
 
 def measure_pause(rig: Rig, seconds: float) -> None:
@@ -96,8 +97,8 @@ def measure_pause(rig: Rig, seconds: float) -> None:
         rounds = list(pairwise(worker.rounds()[settled:]))
     during = [now.ended - before.ended for before, now in rounds if before.saving or now.saving]
     between = [now.ended - before.ended for before, now in rounds if not (before.saving or now.saving)]
-    print(f"a round of scoring during a snapshot: {describe(during)}")
-    print(f"a round of scoring between snapshots: {describe(between)}")
+    print_row("A round of scoring during a snapshot", describe(during))
+    print_row("A round of scoring between snapshots", describe(between))
 
 
 def measure_recovery(rig: Rig, records: int) -> None:
@@ -109,13 +110,14 @@ def measure_recovery(rig: Rig, records: int) -> None:
     with closing(Watched(rig)) as worker:
         assigned = wait_until(lambda: [at for at, restoring, _ in worker.rounds() if restoring])[0]
         ready = wait_until(lambda: [at for at, restoring, _ in worker.rounds() if at > assigned and not restoring])[0]
-    print(f"from assignment to scoring, with {behind:,} records to replay: {ready - assigned:.1f} s")
+    print_row(f"From assignment to scoring, with {behind:,} records to replay", f"{ready - assigned:.1f} s")
 
 
 def measure(share: float) -> None:
     with broker() as address, tempfile.TemporaryDirectory() as folder, closing(Rig(address, Path(folder))) as rig:
         del rig.settings["scores_topic"]
         rig.create()
+        print_header("Measure", "Result")
         write_large_model(rig, max(round(share * MEGABYTES), 1))
         measure_pause(rig, max(share * PAUSE_SECONDS, 4.0))
         measure_recovery(rig, 0)
