@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from kafka import KafkaProducer
 
 from stream_od.kafka.client.errors import KafkaError
 from stream_od.kafka.client.publisher import Committer
@@ -39,11 +40,19 @@ def test_each_message_arrives_once_and_in_order(rig):
 
 
 @pytest.mark.parametrize("last", [b"small", b"x" * 5000], ids=["all fit alone", "one never fits"])
-def test_nothing_is_committed_when_the_client_splits_a_batch(rig, last):
+def test_nothing_is_committed_when_the_client_splits_a_batch(rig, last, monkeypatch):
+    flush = KafkaProducer.flush
+
+    def late_flush(producer, *timeout):
+        """One that is already waiting when a batch is split raises an error of its own."""
+        wait_until(lambda: not producer._accumulator.has_incomplete)
+        flush(producer, *timeout)
+
+    monkeypatch.setattr(KafkaProducer, "flush", late_flush)
     rig.create()
     rig.create(1, ".a", max_message_bytes=4000)
 
-    with pytest.raises(KafkaError):
+    with pytest.raises(KafkaError, match="too large"):
         commit(rig, [Message(f"{rig.topic}.a", value, None, 0) for value in [*[b"x" * 100] * 60, last]])
 
     assert rig.committed() == [-1]
