@@ -161,6 +161,8 @@ class Fields(msgspec.Struct):
         columns.unsettled.clear()
 
     def _may_be_coded(self, columns: Columns) -> list[str]:
+        if not (columns.codes or any(self.coded.values())):
+            return []
         return [
             name for name in columns.unsettled if self.coded.get(name) or (name in columns.codes and name in self.coded)
         ]

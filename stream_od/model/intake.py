@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 from stream_od.arrays import Array, Bools, Floats, Ints
 from stream_od.config.settings import Settings, parts_of
 from stream_od.model.fields import Cells, Columns
-from stream_od.model.roles import Roles
+from stream_od.model.roles import Roles, Uses
 from stream_od.model.stream.state import NO_KEY, Record
 from stream_od.model.text_kinds import NA, is_na, kind_of
 from stream_od.records.batch import Batch
@@ -63,7 +63,8 @@ class Intake:
 
 def take_in(batch: Batch, settings: Settings, roles: Roles) -> Intake:
     batch, texts = shaped(batch, settings), Texts()
-    columns = _columns(batch, settings, roles, texts)
+    uses = roles.uses(tuple(batch.columns))
+    columns = _columns(batch, uses, settings, roles, texts)
     records = Record.zeros(len(batch))
     codes, labels = batch.coded_labels(settings.key or None)
     if labels:
@@ -74,29 +75,31 @@ def take_in(batch: Batch, settings: Settings, roles: Roles) -> Intake:
     zone = ZoneInfo(settings.timezone)
     records["time"] = times = _times(batch, settings.time, zone)
     records["local_time"] = times if settings.timezone == "UTC" else times + _utc_offsets(times, zone)
-    return Intake(columns, list(filter(roles.is_id, batch.columns)), texts, records, codes, labels, roles, batch.record)
+    return Intake(columns, uses.ids, texts, records, codes, labels, roles, batch.record)
 
 
-def _columns(batch: Batch, settings: Settings, roles: Roles, texts: Texts) -> Columns:
+def _columns(batch: Batch, uses: Uses, settings: Settings, roles: Roles, texts: Texts) -> Columns:
     columns, markers = Columns(), [bits_of(cell(marker, {})) for marker in settings.missing]
     na_may_be_a_code = not any(map(is_na, settings.missing))
     text_cell(NA, texts)
-    for name, column in batch.columns.items():
-        if not roles.is_scored(name):
-            continue
-        role, own_texts = roles.told(name), Texts()
+    for name, role in uses.scored:
+        column = batch.columns[name]
+        own_texts: Texts = {}
         values = column.cells(own_texts)
         if markers:
             values[np.isin(values.view(np.int64), markers)] = np.nan
         if role == "mask":
             columns[roles.shown_name(name)] = Cells(roles.masker.cells(values), column.rows)
             continue
-        columns[name], kinds = Cells(values, column.rows), _by_kind(own_texts)
+        columns[name] = Cells(values, column.rows)
+        if na_may_be_a_code:
+            columns.unsettled[name] = column.values
+        if not own_texts:
+            continue
+        kinds = _by_kind(own_texts)
         if "time" in kinds and role is None:
             values[np.isin(values.view(np.int64), kinds["time"])] = np.nan
             columns.with_times.append(name)
-        if na_may_be_a_code:
-            columns.unsettled[name] = column.values
         if "code" in kinds:
             columns.codes[name] = np.isin(values.view(np.int64), kinds["code"])
         texts |= own_texts

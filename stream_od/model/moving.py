@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 CHUNK_BYTES = 1 << 20
 """How much is copied at a time, and so how far a move goes beyond the larger of the two arrays."""
+HUGE_PAGE = 2 << 20
 LEAST_MAPPED = 1 << 15
 """A larger array gets pages of its own, and so starts on a cache line."""
 
@@ -20,8 +21,9 @@ def fresh(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     if size < LEAST_MAPPED or not hasattr(mmap, "MADV_DONTNEED"):
         return np.zeros(shape, dtype)
     memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
-    with suppress(AttributeError, OSError):  # Only Linux has it. With small pages, most records would miss the TLB.
-        memory.madvise(mmap.MADV_HUGEPAGE)
+    if size >= HUGE_PAGE:  # With small pages, most records would miss the TLB.
+        with suppress(AttributeError, OSError):  # Only Linux has it.
+            memory.madvise(mmap.MADV_HUGEPAGE)
     return np.ndarray(shape, dtype, memory)
 
 

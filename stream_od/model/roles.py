@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from stream_od.config.settings import HIDDEN, Role, Settings, role_in
 from stream_od.model.masking import MASK, Masker, plain_pseudonym
@@ -22,6 +22,15 @@ def is_code_name(field: str) -> bool:
     return _CODE_NAME.search(field) is not None
 
 
+class Uses(NamedTuple):
+    scored: list[tuple[str, Role | None]]
+    """Each with the role that it was given."""
+    ids: list[str]
+
+
+_NO_USES: tuple[tuple[str, ...], Uses] = (), Uses([], [])
+
+
 class Roles:
     def __init__(self, settings: Settings) -> None:
         settings.require_secret()
@@ -31,6 +40,7 @@ class Roles:
         self._masker = Masker(settings.mask_secret) if settings.mask_secret else None
         self.hashes_keys = self._may_hide_keys and self._masker is not None
         """Whether keys are known by keyed hashes. A message key is hidden only in some records, but has one hash."""
+        self._last_uses = _NO_USES
         hidden = [name.split(".") for name, role in self._told.items() if role in HIDDEN]
         self._leads_to_hidden = {".".join(parts[:depth]) for parts in hidden for depth in range(1, len(parts) + 1)}
 
@@ -53,6 +63,16 @@ class Roles:
     def is_id(self, field: str) -> bool:
         role = self.told(field)
         return field not in self._unscored and (role == "id" if role else _is_id_name(field))
+
+    def uses(self, fields: tuple[str, ...]) -> Uses:
+        """Most batches have the fields of the one before."""
+        if fields != self._last_uses[0]:
+            scored = [(field, self.told(field)) for field in fields if self.is_scored(field)]
+            self._last_uses = fields, Uses(scored, list(filter(self.is_id, fields)))
+        return self._last_uses[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_last_uses": _NO_USES}
 
     def shown_key(self, key: str, record: Callable[[], dict[str, Any]]) -> str:
         """The key, or a pseudonym if it is a hidden field. A message's key often repeats one."""

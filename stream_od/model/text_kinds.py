@@ -1,7 +1,6 @@
 """Texts that are more than a category's value: times, which are never scored, and codes, among which `NA` is one."""
 
 import re
-from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -14,7 +13,7 @@ from stream_od.records.vectors import Values, as_mask, simplified
 
 NA = "NA"
 """A missing value to R, but North America among regions and Namibia among countries."""
-_LONGEST_CODE = 8
+_LONGEST_CODE, _SHORTEST_TIME = 8, len("1/1/26")
 
 _MONTH, _DAY, _YEAR = "(?:0?[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])", "[12][0-9]{3}"
 _MONTH_NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -31,11 +30,10 @@ _is_time = re.compile(
 ).fullmatch
 
 
-@lru_cache(maxsize=8192)
 def kind_of(text: str) -> Literal["time", "code"] | None:
     if len(text) <= _LONGEST_CODE and text.isupper() and text[0].isalpha():
         return "code"
-    return "time" if _is_time(text) else None
+    return "time" if len(text) >= _SHORTEST_TIME and _is_time(text) else None
 
 
 def spelled_na(values: Values) -> Bools:

@@ -74,10 +74,11 @@ def few_cells(values: Iterable[object], texts: Texts) -> list[float]:
 
 
 def cells(values: Values, texts: Texts) -> Floats:
+    if isinstance(values, list) and len(values) < FEW:
+        return _one_by_one(values, texts)
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
         return _number_cells(values)
-    if not (isinstance(values, list) and len(values) < FEW):
-        values = simplified(values)
+    values = simplified(values)
     if isinstance(values, list):
         return _one_by_one(values, texts)
     return _number_cells(as_floats(values)) if is_numeric(values) else _string_cells(as_strings(values), texts)

@@ -7,7 +7,7 @@ dropped, and a count is then too low by at most `floor`.
 from typing import Annotated
 
 from stream_od.arrays import Array
-from stream_od.kernel import kernel
+from stream_od.kernel import kernel, rare_kernel
 from stream_od.sketches.hashing import mix
 from stream_od.sketches.layout import Struct
 
@@ -70,12 +70,19 @@ def _drop_up_to(counter: Counter, weight: float) -> None:
 
 
 @kernel
+def _count_above(counter: Counter, weight: float) -> int:
+    above = 0
+    for slot in range(len(counter.count)):
+        above += counter.count[slot] > weight
+    return above
+
+
+@rare_kernel
 def _make_room(counter: Counter) -> None:
     cut = 1.0
-    _drop_up_to(counter, cut)
-    while counter.distinct > len(counter.count) // 2:
+    while _count_above(counter, cut) > len(counter.count) // 2:
         cut *= 1.5
-        _drop_up_to(counter, cut)
+    _drop_up_to(counter, cut)
     counter.floor += cut
 
 
