@@ -52,8 +52,9 @@ def resolution(field: Field) -> float:
 @inlined_kernel
 def is_one_step(field: Field, x: float) -> bool:
     """Whether a field that mostly stands still has moved by one step of its sensor. A flag's 0 and 1 are no steps."""
-    step = 1.001 * resolution(field)
-    return field.spread <= step and 0.0 < abs(x - field.centre) <= step and field.centre not in (0.0, 1.0)
+    step = 1.001 * field.resolution
+    is_still = field.in_series and field.spread <= step
+    return is_still and 0.0 < abs(x - field.centre) <= step and field.centre not in (0.0, 1.0)
 
 
 @kernel

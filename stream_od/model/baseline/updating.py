@@ -35,6 +35,8 @@ from stream_od.sketches.modes import Mode
 ATYPICAL_WEIGHT = 0.1
 """The geometry learns this share of the most outlying tenth, so that it describes the ordinary and can still move."""
 SAMPLE_MEMORY = 8192
+AMPLE = 2000
+"""With this many records for each field, and no order among them, the PCA learns as few as the calibrators do."""
 LARGEST_DEVIATION = 10.0
 """In spreads. The PCA learns no record as farther out than this."""
 YOUNGEST, YOUNGEST_SERIES = 64, 100
@@ -54,9 +56,10 @@ _FRESH_STATES = ViewStates.zeros(1)
 
 @inlined_kernel
 def _follow_number(head: Head, field: Field, reading: Reading, result: Result, local_time: float, frozen: bool) -> None:
-    had_cycle = numbers.has_cycle(field)
+    may_change = reading.is_smooth or not np.isnan(local_time)
+    had_cycle = may_change and numbers.has_cycle(field)
     numbers.follow(head, field, reading, local_time, result.score < UNUSUAL and not frozen, result.gross_outlier)
-    for signal in range(SIGNAL_COUNT if numbers.has_cycle(field) != had_cycle else 0):
+    for signal in range(SIGNAL_COUNT if may_change and numbers.has_cycle(field) != had_cycle else 0):
         if FOLLOWS_CYCLE[signal]:  # it now means something else
             reading.signals[signal].value = np.nan
             calibrator.clear(field.calibrators[signal])
@@ -178,7 +181,10 @@ def update(baseline: Baseline, row: Floats, work: Work) -> None:
             any_category = True
     if any_category:
         categories.pair_up(baseline, work.readings, 1.0)
-    if head.refits:
+    if not is_series(head) and head.age > AMPLE * len(row):
+        if chance * calibrator.THINNING < 1.0:
+            _learn_components(baseline, POINTS, work, calibrator.THINNING * weight)
+    elif head.refits:
         _learn_components(baseline, POINTS, work, weight)
         if head.detector == AUTOCORRELATED:
             _learn_components(baseline, STEPS, work, weight)
