@@ -20,6 +20,7 @@ CORRELATED = 0.3
 """From this lag-1 correlation of their means, the batches are too short. Independent ones pass 19 times in 20."""
 FAST, SLOW = 10.0, 40.0
 """The batches that the chart spans, and those of the slower average against which its slope is taken."""
+LEAST_CAUGHT_UP = 0.1
 STEP = 2.0
 """One batch counts as at most this many deviations from the chart, since only a slow move is drift."""
 ELSEWHERE = 24.0
@@ -77,6 +78,16 @@ def is_beyond(drift: Drift, squared_deviations: float) -> bool:
 def slope(drift: Drift) -> float:
     """The change in one batch."""
     return (drift.level - drift.slow) * (1.0 / SLOW)
+
+
+@kernel
+def ramp_slope(drift: Drift) -> float:
+    """The change in one batch, of a steady move from the start. `slope` reaches it only after some SLOW batches.
+
+    How far the slower average has caught up tells how long the move has gone on.
+    """
+    caught_up = min(max(drift.slow / drift.level, LEAST_CAUGHT_UP), 1.0)
+    return slope(drift) / (caught_up * (2.0 - caught_up))
 
 
 @inlined_kernel

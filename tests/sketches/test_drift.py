@@ -102,3 +102,9 @@ def test_a_few_large_values_are_not_undone_as_drift():
 def test_another_operating_mode_is_no_drift():
     rng = np.random.default_rng(0)
     assert abs(drift.distance(drift_of(np.r_[rng.normal(size=2000), rng.normal(-70, 1, 300)]))) < 1
+
+
+@pytest.mark.parametrize("batches", [30, 60, 400])
+def test_the_slope_of_a_ramp_is_known_early(batches):
+    held = drift_of(np.r_[np.random.default_rng(5).normal(size=1000), 0.1 * np.arange(batches)])
+    assert drift.ramp_slope(held) / 2.0 ** held["doublings"] == pytest.approx(0.1, rel=0.35)

@@ -76,7 +76,7 @@ def _explain_drift(stream: Stream, slot: int, score: float, reasons: Array[Reaso
         if drift.squared_distance(own) <= 2.0 * ALLOWANCE:
             continue
         unit = 1.0 / column.interval if column.is_rate and column.interval else 1.0
-        blank(reason, j, Cause.DRIFT, score, unit * (own.origin + own.level + drift.FAST * drift.slope(own)))
+        blank(reason, j, Cause.DRIFT, score, unit * (own.origin + own.level + drift.FAST * drift.ramp_slope(own)))
         reason.share, reason.expected, reason.is_rate = (
             drift.squared_distance(own),
             bits(unit * own.origin),
@@ -86,7 +86,7 @@ def _explain_drift(stream: Stream, slot: int, score: float, reasons: Array[Reaso
         reason.low, reason.high = unit * (own.origin - reach), unit * (own.origin + reach)
         reason.least, reason.most = (0.0, np.inf) if column.is_rate else (column.least, column.most)
         batch = (max(drift.BATCH_SECONDS, key.arrivals.period) if clock.started else 1.0) * 2.0**own.doublings
-        reason.slope = unit * drift.slope(own) / batch
+        reason.slope = unit * drift.ramp_slope(own) / batch
         count += 1
     return count
 
