@@ -19,6 +19,7 @@ from numba.core.extending import models, register_model, type_callable
 from stream_od.kernel.linking import lowers
 
 Lanes: TypeAlias = np.ndarray[Any, Any]
+Access: TypeAlias = Callable[..., None]
 
 _REGISTER_BITS = 512
 """LLVM splits these well where registers are narrower. It splits lengths that are no power of two badly."""
@@ -78,13 +79,20 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _places(context: Any, builder: Any, signature: Any, arguments: Any, lanes: _LanesType) -> Iterator[Any]:
-    """For each register: its address in the array, its alignment, and which of its lanes are within the array."""
+def _access(context: Any, builder: Any, signature: Any, arguments: Any, lanes: _LanesType, emit: Access) -> None:
+    """Call `emit` for each register with its number, address, alignment and the mask of its lanes within the array.
+
+    Processors without masks take one lane at a time, so the masks are constants wherever all lanes are within.
+    """
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     start = context.cast(builder, arguments[1], signature.args[1], types.int64)
     first = builder.bitcast(builder.gep(array.data, [start]), context.get_value_type(lanes).element.as_pointer())
-    for place, mask in enumerate(_masks(builder, builder.sub(builder.extract_value(array.shape, 0), start), lanes)):
-        yield builder.gep(first, [_INT64(place)]), _INT32(lanes.item.bitwidth // 8), mask
+    left, count = builder.sub(builder.extract_value(array.shape, 0), start), _INT64(lanes.registers * lanes.width)
+    with builder.if_else(builder.icmp_signed(">=", left, count)) as branches:
+        for branch, size in zip(branches, (count, left), strict=True):
+            with branch:
+                for place, mask in enumerate(_masks(builder, size, lanes)):
+                    emit(place, builder.gep(first, [_INT64(place)]), _INT32(lanes.item.bitwidth // 8), mask)
 
 
 def _is_contiguous(array: Any) -> bool:
@@ -104,8 +112,13 @@ def _type_load(_: Any) -> Callable[..., Any]:
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     lanes = signature.return_type
     name, zeros = f"llvm.masked.load.{lanes.suffix}.p0", context.get_value_type(lanes).element(None)
-    places = _places(context, builder, signature, arguments, lanes)
-    return cgutils.pack_array(builder, [_call(builder, name, zeros.type, *place, zeros) for place in places])
+    registers = [cgutils.alloca_once(builder, zeros.type) for _ in range(lanes.registers)]
+
+    def emit(place: int, *where: Any) -> None:
+        builder.store(_call(builder, name, zeros.type, *where, zeros), registers[place])
+
+    _access(context, builder, signature, arguments, lanes, emit)
+    return cgutils.pack_array(builder, [builder.load(register) for register in registers])
 
 
 @type_callable(store)
@@ -116,8 +129,11 @@ def _type_store(_: Any) -> Callable[..., Any]:
 @lowers(store, types.Array, types.Integer, _LanesType)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     lanes, registers = signature.args[2], cgutils.unpack_tuple(builder, arguments[2])
-    for register, place in zip(registers, _places(context, builder, signature, arguments, lanes), strict=True):
-        _call(builder, f"llvm.masked.store.{lanes.suffix}.p0", ir.VoidType(), register, *place)
+
+    def emit(place: int, *where: Any) -> None:
+        _call(builder, f"llvm.masked.store.{lanes.suffix}.p0", ir.VoidType(), registers[place], *where)
+
+    _access(context, builder, signature, arguments, lanes, emit)
     return context.get_dummy_value()
 
 

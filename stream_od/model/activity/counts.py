@@ -7,6 +7,7 @@ from stream_od.kernel import inlined_kernel, kernel
 from stream_od.kernel.prefetching import prefetch
 from stream_od.model.activity import amounts, signs, table
 from stream_od.model.activity.state import ENTITY, Activity, ActivityHead, Entity
+from stream_od.model.moving import opaque
 from stream_od.sketches import velocity
 from stream_od.sketches.hashing import bits, combine, is_gap
 from stream_od.sketches.logarithms import log1p
@@ -120,7 +121,7 @@ def is_crowded(head: ActivityHead, slots: int, limit: int) -> bool:
 def doubled(entities: Array[Entity], fewest: int) -> Array[Entity]:
     """Each entity keeps its slot, or goes to the same one in the new half. So the first half alone is a table too."""
     slots, result = len(entities), Entity.zeros(max(2 * len(entities), fewest))
-    result[np.arange(slots) + ((entities["tag"] >> 1) * WAYS & slots)] = entities
+    opaque(result)[np.arange(slots) + ((entities["tag"] >> 1) * WAYS & slots)] = opaque(entities)
     return result
 
 

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from stream_od.arrays import Array
 from stream_od.kernel import inlined_kernel, kernel, rare_kernel
 from stream_od.kernel.prefetching import prefetch
 from stream_od.model.baseline.reasons import Cause, blank
@@ -196,13 +197,26 @@ def _check(stream: Stream, scratch: Scratch, key: Key, utc_offset: float, row: i
         _release_model(stream, key)
 
 
+@inlined_kernel
+def _any(flags: Array[bool]) -> bool:
+    """With no early exit, the loop is vectorised."""
+    found = False
+    for i in range(len(flags)):
+        found |= flags[i]
+    return found
+
+
 @kernel
 def sweep(stream: Stream, scratch: Scratch, seconds: float, utc_offset: float, row: int) -> None:
     """Check the next few keys. The more time this record has moved the clock on, the more are due."""
     head = stream.head[0]
     slot, last = head.sweeper, head.keys
-    for _ in range(min(2 + math.ceil(min(seconds, 1.0) * last / arrivals.LEAST_SILENCE), SWEEP, last)):
+    due = min(2 + math.ceil(min(seconds, 1.0) * last / arrivals.LEAST_SILENCE), SWEEP, last)
+    if slot + due <= last and not _any(stream.watched[slot + 1 : slot + due + 1]):
+        head.sweeper += due
+        return
+    for _ in range(due):
         slot = slot + 1 if slot < last else 1
-        if stream.watched[np.uint64(slot)]:
+        if stream.watched[slot]:
             _check(stream, scratch, stream.keys[slot], utc_offset, row)
     head.sweeper = slot
