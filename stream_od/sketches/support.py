@@ -3,7 +3,7 @@
 A value is covered if a point lies within 1/RESOLUTION of the range. Most are, and a bit for each cell of a grid tells
 so without a search.
 
-Error bound: every value seen has a point within 2/RESOLUTION of the range.
+Error bound: every value seen has a point within 2/RESOLUTION of the range, or a little more if it keeps growing.
 """
 
 import math
@@ -22,6 +22,8 @@ CELLS, FIRST_GRID = 320, 128
 
 
 class Support(Struct):
+    """The members before `size` are prefetched."""
+
     count: int
     origin: float
     cells_per_unit: float
@@ -47,6 +49,7 @@ def is_known_covered(support: Support, x: float) -> bool:
 @kernel
 def _nearest(support: Support, x: float) -> int:
     """The place of the point that is nearest to x, or 0 where there is none."""
+    # What lies past `size` is stale, but is reached only if x is above every point.
     above = max(min(lanes.first_not_below(lanes.load(support.value, 0, CAPACITY), x), support.size - 1), 0)
     below = max(above - 1, 0)
     return above - (above - below) * (x - support.value[below] < support.value[above] - x)
@@ -82,6 +85,9 @@ def _thin(support: Support, epochs_passed: int) -> None:
             support.value[kept], support.age[kept] = support.value[i], age
             kept += 1
     support.size = kept
+    # Beside a far value that is now forgotten, few points were kept. They vouch for nothing at the finer scale.
+    if (support.value[max(kept - 1, 0)] - support.value[0]) / RESOLUTION < 0.5 * spacing:
+        support.count = 0
     _lay_grid(support)
 
 

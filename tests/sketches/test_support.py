@@ -25,7 +25,7 @@ def test_a_place_that_is_never_visited_again_is_forgotten():
     support.add(held, 1e9)
     for _ in range(support.EPOCH * (support.EPOCHS + 1)):
         support.add(held, 0.0)
-    assert distance_to(held, 1e9) == 1e9
+    assert distance_to(held, 1e9) == 1e9 and held["count"] < support.EPOCH
 
 
 @pytest.mark.parametrize("law", ["normal", "standard_cauchy", "poisson", "wandering"])
