@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from stream_od.alerting.storms import ALONE
 from tests.engine.streams import fleet, run, run_fleet
 
 
@@ -68,7 +69,8 @@ def test_a_busy_stream_does_not_page_by_chance_but_does_for_a_fault(rng):
     result = run_fleet(frame)
     assert result.flagged.sum() > 5
     assert [alert.key for alert in result.opened] == ["s7"]
-    assert len(run_fleet(frame, false_alerts_per_day=1e6).opened) == pytest.approx(result.flagged.sum(), abs=4)
+    eager = run_fleet(frame, false_alerts_per_day=1e6)  # beyond ALONE, they are folded into one summary
+    assert len(eager.opened) >= min(result.flagged.sum(), ALONE)
 
 
 def test_repeated_evidence_alerts_where_one_record_would_not(rng):

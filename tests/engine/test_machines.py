@@ -237,3 +237,18 @@ def test_the_usual_range_of_an_amount_starts_no_lower_than_any_amount(rng):
     frame = pd.DataFrame({"at": START + 600 * np.arange(6000), "card": rng.integers(0, 200, 6000), "paid": amounts})
     result = run(frame, key="card", time="at", fields={"paid": "amount"})
     assert result.at(5000).reasons[0].usual.low >= 10
+
+
+def test_a_spike_that_is_forgotten_leaves_no_ordinary_value_looking_new():
+    temp = np.random.default_rng(1).normal(size=76_000)
+    temp[5000] = 9999.0
+    assert timed(60, temp=temp).flagged[73_000:].sum() <= 4
+
+
+@pytest.mark.parametrize("sensors", [1, 20])
+def test_a_rise_on_a_daily_cycle_is_found_on_the_fourth_day_with_a_key_too(sensors, rng):
+    turn, sensor = np.divmod(np.arange(1440 * sensors), sensors)
+    temp = 60 + 3 * np.sin(turn / 288 * 2 * np.pi) + rng.normal(0, 0.5, len(turn))
+    temp += 0.03 * (turn - 1000).clip(0) * (sensor == 0)
+    result = run(pd.DataFrame({"at": START + 300 * turn, "sensor": sensor, "temp": temp}), key="sensor", time="at")
+    assert {alert.key for alert in pages(result) if alert.source.offset > 1000 * sensors} == {"0"}

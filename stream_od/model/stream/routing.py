@@ -4,7 +4,8 @@ import numpy as np
 
 from stream_od.arrays import Floats
 from stream_od.kernel import inlined_kernel, kernel, rare_kernel
-from stream_od.model.baseline import updating
+from stream_od.model.activity import traits
+from stream_od.model.baseline import numbers, updating
 from stream_od.model.baseline.constants import CATEGORY, IAOF, ISOD, NUMBER, SIGMA, UNUSED, UNUSUAL, WARM_UP
 from stream_od.model.baseline.scoring import rests_on_categories, score
 from stream_od.model.baseline.state import Baseline, Work, baseline_at
@@ -13,9 +14,13 @@ from stream_od.sketches import anomaly_run, profile
 from stream_od.sketches.anomaly_run import AnomalyRun
 from stream_od.sketches.hashing import draw, number
 
-BUSY = 1024
-"""A key earns a baseline of its own with this many records, and is scored by it once that has learned TRAINED."""
-TRAINED = 512
+BUSY, TRAINED = 1024, 512
+"""A key earns a baseline of its own with BUSY records, and is scored by it once that has learned TRAINED."""
+EARLY = 32
+"""Keys that report on a beat get one with this many records, if there is room for all, so that it learns their cycles.
+
+It scores its key any sooner only if it has found one. All keys together know the rest better.
+"""
 LASTING = 384
 """The records after which an anomaly run is adopted."""
 FEWEST_RECORDS, LONG_SECONDS = 48, 86_400.0
@@ -51,7 +56,10 @@ def start(stream: Stream, index: int) -> None:
 @kernel
 def offer_model(stream: Stream, key: Key) -> None:
     head = stream.head[0]
-    if key.model or key.records < BUSY or key.records % WARM_UP:
+    if key.model or key.records % EARLY:
+        return
+    is_small_fleet = traits.is_on_beat(head.activity) and FIRST_OWN + head.keys <= head.options.model_limit
+    if not (is_small_fleet or (key.records >= BUSY and key.records % WARM_UP == 0)):
         return
     for index in range(FIRST_OWN, min(head.models + 1, head.options.model_limit)):
         if not stream.models.heads[index].owned:
@@ -80,11 +88,19 @@ def is_trained(stream: Stream, index: int) -> bool:
     return stream.models.heads[index].count >= TRAINED
 
 
+@kernel
+def _takes_over(stream: Stream, key: Key) -> bool:
+    is_due = key.records >= BUSY + TRAINED
+    for j in range(0 if is_due else len(stream.columns)):
+        is_due |= numbers.has_cycle(stream.models.fields[key.model, j])
+    return is_due and is_trained(stream, key.model)
+
+
 @inlined_kernel
 def choose(stream: Stream, slot: int, row: Floats, standard: Floats) -> int:
     """The most particular baseline that is ready for this record. For PEERS, it fills `standard`."""
     key = stream.keys[slot]
-    if key.model and is_trained(stream, key.model):
+    if key.model and _takes_over(stream, key):
         return int(key.model)
     if stream.head[0].keyed and is_trained(stream, PEERS) and standardise(stream, slot, row, standard):
         return PEERS
@@ -129,7 +145,7 @@ def train_others(stream: Stream, slot: int, scored_by: int, rows: Floats, local_
     )
     for turn in range(FIRST_OWN + (own != 0)):
         index = own if turn == FIRST_OWN else turn
-        if index == scored_by or (is_trained(stream, index) and not upkeep):
+        if index == scored_by or (turn != FIRST_OWN and is_trained(stream, index) and not upkeep):
             continue
         if index != PEERS or standardise(stream, slot, rows[0], rows[1]):
             baseline, row = baseline_at(stream.models, index), rows[1 if index == PEERS else 0]
