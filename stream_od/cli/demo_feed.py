@@ -41,7 +41,8 @@ def demo_feed(
             admin.create_topic(topic, TopicPlan(_PARTITIONS))
     await_partitions(clients, topic)
     with closing(Publisher(clients, LARGEST_MESSAGE)) as publisher, stop_on_signal() as stop:
-        say(f"Feeding '{topic}'. Score it with `stream-od run --topic {topic} --time time --from earliest`.")
+        where = f"--brokers {brokers} --topic {topic}" if brokers else f"--topic {topic}"
+        say(f"Feeding '{topic}'. Score it with `stream-od run {where} --time time --from earliest`.")
         messages = _readings(topic)
         while not stop.wait(-time.monotonic() % (1 / _SENDS_PER_SECOND)):  # until the next tick
             publisher.send(list(islice(messages, rate // _SENDS_PER_SECOND)))

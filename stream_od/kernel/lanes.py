@@ -27,7 +27,7 @@ _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
 def load(array: Lanes, start: int, count: int) -> Lanes:
-    """`count` items of a contiguous array, with zeros for those past its end."""
+    """`count` items of a contiguous array, from a `start` of 0 or more, with zeros for those past its end."""
     items = np.asarray(array[start : start + count])
     return np.pad(items, (0, count - len(items)))
 
@@ -42,7 +42,7 @@ def minimum(first: Lanes, second: Lanes) -> Lanes:
 
 
 def first_not_below(lanes: Lanes, x: float) -> int:
-    """The place of the first lane that is not below x, or their count. They must be a power of two."""
+    """The place of the first lane that is not below x, or else their count, which must be a power of two."""
     return int(np.logical_and.accumulate(lanes < x).sum())
 
 

@@ -30,7 +30,7 @@ to names that differ only in a number, or to members of one object, a further na
 Exclusion = Literal["map", "rare", "surplus"]
 
 _REMEMBERED_NAMES = 32
-_NUMBERS = frozenset({float, int})
+_NUMBERS = frozenset({float, int, np.float64, np.int64})
 _NA_CELL = text_cell(NA, {})
 _ID_IN_NAME = re.compile(r"[^.]*(?:@.*|[0-9][^.0-9]+[0-9][^.]*)|[0-9]+")
 
@@ -176,21 +176,24 @@ class Fields(msgspec.Struct):
                 matrix[slice(None) if rows is None else rows, self.places[name]] = values
         return matrix
 
-    def reads_at_face_value(self, values: Mapping[str, object]) -> bool:
-        """Whether a flat record's cells are just those of its values, and leave all here as it is."""
+    def changes_of_code(self, values: Mapping[str, object]) -> dict[str, bool] | None:
+        """What learning a flat record changes in `coded`. None unless its cells are just those of its values."""
+        changes: dict[str, bool] = {}
         numbers_are_plain = not any(self.coded.values())
         if numbers_are_plain and not self.refused and _NUMBERS.issuperset(map(type, values.values())):
-            return True
+            return changes
         for name, value in values.items():
             if name in self.places:
                 if numbers_are_plain and type(value) in _NUMBERS:
                     continue
                 kind = _kind_of_text(value) if type(value) is str else _kind(value)
-                if kind == "time" or (is_na(value) if kind == "gap" else (kind == "code") != self.coded.get(name)):
-                    return False
+                if kind == "time" or (kind == "gap" and self.coded.get(name) and is_na(value)):
+                    return None
+                if kind != "gap" and name in self.coded and self.coded[name] != (kind == "code"):
+                    changes[name] = kind == "code"
             elif name in self.refused and _kind(value) not in ("time", "gap"):
-                return False
-        return True
+                return None
+        return changes
 
 
 def _kind(value: object) -> str | None:

@@ -141,6 +141,7 @@ class Model:
             return float(self.score(_batch_of(record), task)[0])
         if task == LEARN:
             self.fields.records += 1
+            self.fields.coded |= single.changes_of_code
             if single.texts:
                 self._remember(single.texts)
         while not loop.process(self._storage.stream, self._scratch, single.cells, single.records, 0, 1, task):

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Mapping
+from datetime import UTC
 from itertools import filterfalse
 from operator import is_
 from typing import Any
@@ -25,14 +26,16 @@ _KEY_AND_TIMES = struct.Struct("qdd")
 
 
 class SingleRecord:
-    """It holds until the fields change."""
+    """Its arrays have a place for each of the model's fields, so it is made anew after each batch that is learned."""
 
     def __init__(self, settings: Settings, roles: Roles, fields: Fields) -> None:
         self._key, self._time, self._roles, self._fields = settings.key, settings.time, roles, fields
-        needs_shaping = settings.time_format or parts_of(settings.time) or settings.timezone != "UTC"
+        needs_shaping = parts_of(settings.time) or settings.timezone != "UTC"
         self._is_plain = not (needs_shaping or settings.missing or settings.hides_values)
+        self._time_format = settings.time_format
         self._joins_key, self._row = bool(parts_of(settings.key)), struct.Struct(f"{len(fields.places)}d")
         self._values: Mapping[str, object] = {}
+        self.changes_of_code: dict[str, bool] = {}
         self._last: dict[Any, Any] | None = None
         self.cells, self.records = np.empty((1, len(fields.places))), Record.zeros(1)
         self.score, self.texts = self.records["score"], Texts()
@@ -55,17 +58,17 @@ class SingleRecord:
 
     def _read_anew(self, record: Mapping[Any, Any]) -> bool:
         values, key, time, self._last = flatten(record), self._key, self._time, None
-        if not (self._is_plain and self._fields.reads_at_face_value(values)):
+        if not self._is_plain or (changes := self._fields.changes_of_code(values)) is None:
             return False
         if key and self._joins_key:
             values = with_joined_key(values, key)
-        self._values = values
+        self._values, self.changes_of_code = values, changes
         if key or time:
-            seconds = second(values.get(time)) if time else math.nan
+            seconds = second(values.get(time), UTC, self._time_format) if time else math.nan
             self._key_and_times = key_hash(label(values.get(key))) if key else NO_KEY, seconds, seconds
         self.texts = {}
         self._row.pack_into(self._cell_bytes, 0, *few_cells(map(values.get, self._fields.places), self.texts))
-        if values is record and type(record) is dict:  # it is flat, so nothing in it can change in place
+        if values is record and type(record) is dict:  # then it has only scalars, which cannot change in place
             self._last = dict(record)
         return True
 

@@ -48,10 +48,12 @@ class Batch:
 
     @classmethod
     def from_table(cls, table: Any, offsets: Ints | None = None) -> Self:
-        """From an Arrow table, any data frame, or a 2-D array, whose columns are named "0", "1" and so on."""
+        """From an Arrow table, any data frame, a list of dicts, or a 2-D array, whose columns are "0", "1" and so on."""
         offsets = np.arange(len(table)) if offsets is None else offsets
         if isinstance(table, np.ma.MaskedArray):
             table = np.ma.filled(table if table.dtype.kind == "f" else table.astype(object), np.nan)
+        if isinstance(table, Sequence) and table and all(isinstance(row, Mapping) for row in table):
+            return cls.from_records(table, offsets)
         if isinstance(table, np.ndarray | Sequence):
             return cls._from_matrix(np.asarray(table, dtype=getattr(table, "dtype", object)), offsets)
         return cls.from_arrays(arrays_of(table), offsets)

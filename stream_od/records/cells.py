@@ -70,7 +70,7 @@ def cell(value: object, texts: Texts) -> float:
 
 def few_cells(values: Iterable[object], texts: Texts) -> list[float]:
     """Most floats are their own cell, which saves a call."""
-    return [x if type(x) is float and x and x - x == 0.0 else cell(x, texts) for x in values]
+    return [x if isinstance(x, float) and x and math.isfinite(x) else cell(x, texts) for x in values]
 
 
 def cells(values: Values, texts: Texts) -> Floats:

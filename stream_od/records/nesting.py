@@ -24,7 +24,7 @@ from stream_od.records.vectors import packed
 Record = Mapping[Any, Any]
 Fields = Iterator[tuple[str, Column]]
 
-_SCALARS = frozenset({float, int, str, bool, NoneType})
+_SCALARS = frozenset({float, int, str, bool, NoneType, np.float64, np.int64})
 _NESTED = (dict, list, tuple, np.ndarray, Mapping)
 _NUMBERS = (float, int, NoneType, Decimal, np.number)
 
@@ -44,10 +44,15 @@ def _is_flat(record: Record) -> bool:
     """The usual case, told without a loop. Names that are this short together are within every limit."""
     try:
         return _SCALARS.issuperset(map(type, record.values())) and len("".join(record)) <= limits.MAX_NAME_LENGTH
-    except TypeError:  # A name is not a string.
-        return False
-    except AttributeError:
+    except (TypeError, AttributeError):
+        if isinstance(record, Mapping):  # A name is not a string.
+            return False
         raise TypeError(f"a record is a dict of fields, not a {type(record).__name__}") from None
+
+
+def _is_nested(value: object) -> bool:
+    """An array without dimensions, such as a masked cell, is one value."""
+    return isinstance(value, _NESTED) and getattr(value, "ndim", 1) > 0
 
 
 def _flatten_into(flat: dict[str, object], record: Record, prefix: str, depth: int) -> None:
@@ -57,7 +62,7 @@ def _flatten_into(flat: dict[str, object], record: Record, prefix: str, depth: i
         name = f"{prefix}{member}"
         if len(name) > limits.MAX_NAME_LENGTH:
             raise OverLimitError(limits.NAME_TOO_LONG)
-        if type(value) in _SCALARS or not isinstance(value, _NESTED):
+        if type(value) in _SCALARS or not _is_nested(value):
             flat[name] = value
         else:
             _flatten_into(flat, _members(value, depth + 1), f"{name}.", depth + 1)
@@ -84,7 +89,7 @@ def fields_of(name: str, values: list[Any], rows: Ints | None = None, depth: int
     elif types == {dict} and depth < limits.MAX_DEPTH:
         yield from _fields(values, rows, f"{name}.", depth + 1)
     else:
-        nested = np.array([isinstance(value, _NESTED) for value in values])
+        nested = np.array(list(map(_is_nested, values)))
         rows = np.arange(len(values)) if rows is None else rows
         members = [_members(value, depth + 1) for value in compress(values, nested)]
         yield from _fields(members, rows[nested], f"{name}.", depth + 1)

@@ -34,6 +34,8 @@ _SKETCH_BYTES = sketch.FadingSketch.dtype.itemsize
 
 
 class Calibrator(Struct):
+    """What every reading needs comes before the sketch, where it is prefetched."""
+
     lowest: float  # readings are learned clipped to these, so that one outlier cannot stretch a tail
     highest: float
     low: tail.Tail
@@ -57,7 +59,10 @@ def in_tail(calibrator: Calibrator, x: float) -> bool:
 
 @rare_kernel
 def tail_surprise(calibrator: Calibrator, x: float, counted_from: float) -> float:
-    """The surprise of a reading in a tail: the curve's, unless such readings were counted more often than it says."""
+    """The surprise of a reading in a tail: the curve's, unless such readings were counted more often than it says.
+
+    In a continuous tail, a surprise below `counted_from` is not checked against the count.
+    """
     sign = 1.0 if x > calibrator.high.start else -1.0
     side = calibrator.high if sign > 0.0 else calibrator.low
     fitted = tail.surprise(side, sign * x)
@@ -65,7 +70,7 @@ def tail_surprise(calibrator: Calibrator, x: float, counted_from: float) -> floa
         return fitted
     below, above = sketch.tails_near_end(calibrator.sketch, x - JITTER * (x - sign * side.start), sign > 0.0)
     counted = above if sign > 0.0 else below
-    counted -= side.strays + 2.0
+    counted -= side.strays + 2.0  # faults are no precedent, and nor is what has come only once or twice
     return min(fitted, log10(calibrator.sketch.total / counted)) if counted > 0.0 else fitted
 
 
@@ -172,7 +177,7 @@ def spread(calibrator: Calibrator) -> float:
     median, width = sketch.quantile(held, 0.5), math.inf
     at_most, at_least = sketch.tails(held, median)
     outer = 0.3 * max(2.0 - (at_most + at_least) / held.total, 0.0)
-    for step in range(5):
+    for step in range(5):  # the outer share is split between the two sides in the way that gives the least width
         low, high = sketch.quantile(held, outer * step / 4), sketch.quantile(held, 1.0 - outer * (4 - step) / 4)
         width = min(width, max(median - low, high - median))
     return width

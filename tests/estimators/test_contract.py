@@ -160,3 +160,15 @@ def test_a_record_that_is_changed_between_scoring_and_learning_is_read_anew():
         reused.learn_one(record)
         plain.learn_many(pd.DataFrame({"x": [x], "on": [bool(on)]}))
     assert reused.score_one(record) == plain.score_one(dict(record)) > 0
+
+
+def test_codes_other_texts_and_numpy_values_score_alike_singly_and_in_a_table():
+    rng, model, scores = np.random.default_rng(0), Detector(time="at", time_format="%d/%m/%Y %H:%M"), []
+    at = pd.date_range("2026-01-05", periods=900, freq="min").strftime("%d/%m/%Y %H:%M")
+    loads, regions = np.ma.masked_less(rng.normal(size=900), -2), rng.choice(["EU", "NA", "other", "7", ""], 900)
+    for time, load, region in zip(at, loads, regions.tolist(), strict=True):
+        record = {"at": time, "load": load, "region": region}
+        scores.append(model.score_one(record))
+        model.learn_one(record)
+    table = pd.DataFrame({"at": at, "load": loads.filled(np.nan), "region": regions})
+    assert scores == model.clone().score_learn_many(table).tolist()

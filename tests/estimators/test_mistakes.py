@@ -49,4 +49,11 @@ def test_the_wrong_type_is_named():
     with pytest.raises(TypeError, match="a dict of fields, not a str"):
         Detector().score_one("temp")
     with pytest.raises(ValueError, match="a data frame"):
-        Detector().score_many([{"temp": 1}])
+        Detector().score_many([1, 2])
+
+
+def test_a_list_of_dicts_is_a_table_and_a_row_of_a_frame_is_no_record():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 2)), columns=["a", "b"])
+    assert Detector().score_learn_many(frame.to_dict("records")).tolist() == Detector().score_learn_many(frame).tolist()
+    with pytest.raises(TypeError, match="a record is a dict of fields, not a Series"):
+        Detector().score_one(frame.iloc[0])

@@ -6,13 +6,15 @@ from stream_od.arrays import Array, Floats
 from stream_od.kernel import inlined_kernel, kernel
 from stream_od.kernel.prefetching import prefetch
 from stream_od.model.activity import counts
+from stream_od.model.baseline.constants import POINTS
 from stream_od.model.baseline.scoring import MAIN_VIEW
 from stream_od.model.baseline.state import Field, Head
 from stream_od.model.stream import context, keys
 from stream_od.model.stream.state import Key, Record, Scratch, Stream
 from stream_od.model.views.table import SHARES, SIGNAL_COUNT, VIEW_COUNT
-from stream_od.sketches import season
+from stream_od.sketches import pca, season
 from stream_od.sketches.calibrator import Calibrator
+from stream_od.sketches.cycle import Cycle
 from stream_od.sketches.layout import bytes_before
 from stream_od.sketches.profile import Profile
 from stream_od.sketches.sketch import Sketch
@@ -24,7 +26,9 @@ BUCKET_AHEAD, KEY_AHEAD = 3, 2
 """In records. Each step reads what the one before has fetched."""
 
 _KEY, _PROFILE = Key.dtype.itemsize, Profile.dtype.itemsize
-_HEAD, _FIELD = bytes_before(Head, "calibrators"), bytes_before(Field, "cycle") + 1
+_HEAD, _FIELD = bytes_before(Head, "calibrators"), bytes_before(Field, "cycle") + bytes_before(Cycle, "low")
+_MOST_OF_PCA = 4096
+"""The processor fetches ahead by itself in a longer array."""
 _CALIBRATOR = bytes_before(Calibrator, "sketch") + bytes_before(Sketch, "size")
 _WHOLE_CALIBRATOR = bytes_before(Calibrator, "buffer")
 _SUPPORT = bytes_before(Support, "size")
@@ -32,13 +36,14 @@ _SUPPORT = bytes_before(Support, "size")
 
 @kernel
 def _fetch_model(stream: Stream, index: int, local_time: float) -> None:
-    head, vectors, matrices = stream.models.heads[index], stream.models.vectors[index], stream.models.matrices[index]
+    head, vectors = stream.models.heads[index], stream.models.vectors[index, POINTS]
+    precision = pca.stored_in(vectors, stream.models.matrices[index, POINTS]).precision
     prefetch(head, _HEAD)
     prefetch(stream.rates[index], 1)
     for view in range(VIEW_COUNT):
         prefetch(head.calibrators[view], _WHOLE_CALIBRATOR if SHARES[head.detector, view] >= MAIN_VIEW else _CALIBRATOR)
-    prefetch(vectors, min(vectors.nbytes // 2, 4096))
-    prefetch(matrices[0, 1], min(matrices.nbytes // 4, 4096))
+    prefetch(vectors, min(vectors.nbytes, _MOST_OF_PCA))
+    prefetch(precision, min(precision.nbytes, _MOST_OF_PCA))
     for field in stream.models.fields[index]:
         prefetch(field, _FIELD)
         season.fetch(field.season, 0.0 if np.isnan(local_time) else local_time)
