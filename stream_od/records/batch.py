@@ -48,7 +48,7 @@ class Batch:
 
     @classmethod
     def from_table(cls, table: Any, offsets: Ints | None = None) -> Self:
-        """From an Arrow table, any data frame, a list of dicts, or a 2-D array, whose columns are "0", "1" and so on."""
+        """From an Arrow table, a data frame, a list of dicts, or a 2-D array, whose columns are "0", "1" and so on."""
         offsets = np.arange(len(table)) if offsets is None else offsets
         if isinstance(table, np.ma.MaskedArray):
             table = np.ma.filled(table if table.dtype.kind == "f" else table.astype(object), np.nan)
