@@ -51,7 +51,7 @@ image:
 	@scripts/install-tools buildah debootstrap
 	deploy/check-image.sh build/image
 
-# All but the soak, in about 20 minutes. dSalmon is built from source, with a C++ compiler.
+# All but the soak, in about 25 minutes. dSalmon is built from source, with a C++ compiler.
 benchmark: kafka build/dsalmon/.built
 	$(BIN)/python -m benchmarks --dsalmon build/dsalmon/bin/python
 
